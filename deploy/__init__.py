@@ -1,0 +1,1 @@
+"""Configuration for mosquitto, Prometheus and Grafana."""

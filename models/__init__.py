@@ -1,0 +1,1 @@
+"""The deployed models: the masked flow-matching generator and LEMD."""

@@ -1,0 +1,1 @@
+"""The replay engine and everything that reads its results."""

@@ -1,0 +1,1 @@
+"""Files to events to snapshots to tokens; synthetic streams; MQTT."""

@@ -1,0 +1,30 @@
+"""Small array tools that the tokeniser and the predictors share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray]
+
+
+def grown(array: NDArray, rows: int, fill: object = 0) -> NDArray:
+    """`array` with room for at least `rows` rows. Doubling keeps the cost per row constant."""
+    if rows <= len(array):
+        return array
+    larger = np.full((max(rows, 2 * len(array)), *array.shape[1:]), fill, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def spans(starts: NDArray[np.int64], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The ranges [start, start + length), end to end."""
+    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+
+
+def frozen(array: NDArray) -> NDArray:
+    """A copy backed by immutable bytes, so that not even `setflags` can make it writeable."""
+    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+
+
+def window_rng(seed: int, index: int, purpose: str) -> np.random.Generator:
+    """Random numbers that depend on nothing but the seed, the window and what they are for."""
+    return np.random.default_rng([seed, index, *purpose.encode()])
