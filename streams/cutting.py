@@ -1,0 +1,162 @@
+"""Where the source period and its parts end, and deployment starts."""
+
+import math
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from driftsim.streams.binning import Windows, bin_events, sorted_times, workable_width
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.events import Events
+from driftsim.streams.settings import DEFAULT_SPLIT, CutSettings, Moment
+from driftsim.streams.snapshots import SourcePeriod
+from driftsim.streams.spacing import Times, body
+from driftsim.streams.timeline import Timeline, Width, moment
+
+HELD_BACK = 0.15
+"""The share of the source period's snapshots for early stopping, and again for calibration."""
+
+FEWEST_SOURCE = 4
+"""One snapshot for each part, and one before them: the first has no past to learn from."""
+
+_DEFAULTS = CutSettings()
+
+
+@dataclass(frozen=True, eq=False)
+class Stream(Windows):
+    """Windows, divided into a source and a target period."""
+
+    period: SourcePeriod
+    first_scored: int
+    """The first target window, or a later one if a saved model was given a later split."""
+
+
+def cut(
+    events: Events,
+    settings: CutSettings = _DEFAULTS,
+    *,
+    timeline: Timeline | None = None,
+    period: SourcePeriod | None = None,
+    need_target: bool = True,
+) -> Stream:
+    """Choose the width and the split, or with a saved model's `timeline` and `period`, keep to those."""
+    if timeline is not None and period is not None:
+        return _cut_for_model(events, settings, timeline, period)
+    windows = bin_events(events, settings.every, timeline)
+    times = sorted_times(events)
+    split = DEFAULT_SPLIT if settings.split is None else settings.split
+    target = min(_split_index(split, times, windows), windows.count)
+    period = _source_period(times, windows, target)
+    if period is None or (need_target and not _filled(windows, target, windows.count)):
+        raise _too_few(times, windows, split, target, need_target)
+    when = windows.timeline.label(windows.timeline.start(target))
+    _check_settled(windows, target)
+    note = (
+        f"Split: {split}, so the source period ends at {when}. Snapshots with events: "
+        f"{_filled(windows, 0, period.stopping):,} for training, "
+        f"{_filled(windows, period.stopping, period.calibration):,} for early stopping, "
+        f"{_filled(windows, period.calibration, target):,} for calibration, "
+        f"{_filled(windows, target, windows.count):,} in the target period."
+    )
+    return _stream(windows, period, target, note)
+
+
+def _stream(w: Windows, period: SourcePeriod, first_scored: int, note: str) -> Stream:
+    return Stream(w.events, w.timeline, w.count, w.filled, w.offsets, [*w.notes, note], period, first_scored)
+
+
+def _filled(windows: Windows, first: int, last: int) -> int:
+    return int(np.count_nonzero((windows.filled >= first) & (windows.filled < last)))
+
+
+def _split_index(split: Moment, times: Times, windows: Windows) -> int:
+    """The first window after that share of the events, or the first that starts at or after that time."""
+    timeline, text = windows.timeline, str(split).strip()
+    if text.endswith("%"):
+        if not re.fullmatch(r"\d{1,3}(\.\d{1,20})? ?%", text) or not 0 < float(text[:-1]) <= 100:
+            raise DriftsimError(f"--split {text} must be a share above 0% and up to 100%")
+        share = Fraction(text[:-1]) / 100
+        usual = times if share == 1 else times[body(times)]
+        return int(timeline.index(usual[math.ceil(share * len(usual)) - 1])) + 1
+    time = moment(split, "--split", windows.events.axis, windows.events.unit)
+    time = min(max(time, timeline.start(-1)), timeline.start(windows.count + 1))
+    index = int(timeline.index(time))
+    return index + (timeline.start(index) < time)
+
+
+def _source_period(times: Times, windows: Windows, target: int) -> SourcePeriod | None:
+    """The three parts, from the source period's own events. Strays join the part next to them."""
+    source = times[: np.searchsorted(times, windows.timeline.start(target))]
+    if not len(source):
+        return None
+    first, last = windows.timeline.index(source[body(source)][[0, -1]])
+    filled = windows.filled[(windows.filled >= first) & (windows.filled <= last)]
+    if len(filled) < FEWEST_SOURCE:
+        return None
+    part = max(1, round(HELD_BACK * len(filled)))
+    return SourcePeriod(int(filled[-2 * part]), int(filled[-part]), target)
+
+
+def _too_few(times: Times, windows: Windows, split: Moment, target: int, need_target: bool) -> DriftsimError:
+    """Say what falls short, with settings that have been tried and would do."""
+    events, timeline = windows.events, windows.timeline
+    problem = (
+        f"too few snapshots: --every {timeline.every} --split {split} leaves {_filled(windows, 0, target):,} "
+        f"with events before the split and {_filled(windows, target, windows.count):,} after it, "
+        f"and at least {FEWEST_SOURCE} and {int(need_target)} are needed"
+    )
+    suitable = bin_events(events, timeline=_timeline(workable_width(times, events), times, events))
+    for other in dict.fromkeys((split, DEFAULT_SPLIT, "80%", "40%", "20%")):
+        for trial in (windows, suitable):
+            at = min(_split_index(other, times, trial), trial.count)
+            if _source_period(times, trial, at) and (not need_target or _filled(trial, at, trial.count)):
+                cure = f"--every {trial.timeline.every}" + ("" if other == split else f" --split {other}")
+                if events.axis == "numbers" and timeline.seconds and trial is suitable:
+                    cure += ", or --time-unit if the times are not seconds"
+                return DriftsimError(f"{problem}. Try {cure}")
+    distinct = 1 + np.count_nonzero(np.diff(times))
+    return DriftsimError(f"{problem}. The data hold {len(times):,} events at {distinct:,} different times")
+
+
+def _timeline(width: Width, times: Times, events: Events) -> Timeline:
+    return Timeline(width, int(width.bins(times[0])), events.axis)
+
+
+def _check_settled(windows: Windows, first_scored: int) -> None:
+    """How a scored window's dates are read must not hang on rows that come after it."""
+    if windows.events.settled >= windows.timeline.start(first_scored + 1):
+        raise DriftsimError(
+            "only dates after the split tell day from month: add --date-format dmy or --date-format mdy"
+        )
+
+
+def _cut_for_model(events: Events, settings: CutSettings, timeline: Timeline, period: SourcePeriod) -> Stream:
+    times, end = sorted_times(events), timeline.start(period.target)
+    ends = f"the model's source period ends at {timeline.label(end)}"
+    # Numbers that carry on from the model's may have grown to look like years or Unix times.
+    carries_on = events.unit == 1 and abs(times[0] - end) <= abs(end) / 2
+    if events.axis != timeline.axis and not carries_on:
+        raise DriftsimError(
+            f"the model's times are {timeline.axis}, but those of {events.name} are {events.axis}"
+        )
+    if (
+        settings.every is not None
+        and Width.parse(settings.every, timeline.axis, events.unit) != timeline.width
+    ):
+        raise DriftsimError(f"the model was trained with --every {timeline.every}, not {settings.every}")
+    windows = bin_events(events, timeline=timeline)
+    if not _filled(windows, period.target, windows.count):
+        raise DriftsimError(f"{ends}, and {events.name} has no whole window with events after that")
+    first = period.target if settings.split is None else _split_index(settings.split, times, windows)
+    if first < period.target:
+        raise DriftsimError(
+            f"--split {settings.split} would score the model on its own source period: {ends}"
+        )
+    if not _filled(windows, first, windows.count):
+        raise DriftsimError(f"--split {settings.split} leaves no whole window with events to score")
+    _check_settled(windows, max(first, int(windows.filled[0])))
+    return _stream(
+        windows, period, first, f"Split: {ends}; scoring starts at {timeline.label(timeline.start(first))}."
+    )
