@@ -28,3 +28,13 @@ def frozen(array: NDArray) -> NDArray:
 def window_rng(seed: int, index: int, purpose: str) -> np.random.Generator:
     """Random numbers that depend on nothing but the seed, the window and what they are for."""
     return np.random.default_rng([seed, index, *purpose.encode()])
+
+
+def prefixed(arrays: Arrays, prefix: str) -> Arrays:
+    """Named arrays, ready to share one file with others."""
+    return {f"{prefix}/{name}": value for name, value in arrays.items()}
+
+
+def section(arrays: Arrays, prefix: str) -> Arrays:
+    """The inverse of `prefixed`."""
+    return {k.removeprefix(f"{prefix}/"): v for k, v in arrays.items() if k.startswith(f"{prefix}/")}

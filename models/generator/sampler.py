@@ -1,0 +1,73 @@
+"""One window's draws from generators of any level."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftsim.models.generator.protocols import Generator, OffersLogits
+from driftsim.models.generator.sampling import Aim, Denoiser, Sample, sample_free, sample_ordered
+from driftsim.models.generator.settings import SamplerSettings
+from driftsim.streams.arrays import window_rng
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.tokens.context import Context
+from driftsim.streams.tokens.layout import Layout
+
+# A generator that only samples is re-aimed by editing its tokens: each bit is held with these log-odds.
+HOLD = 8.0
+
+
+class WindowSampler:
+    """Every call reuses the window's random numbers, and each generator encodes the pool once."""
+
+    def __init__(
+        self, context: Context, layout: Layout, settings: SamplerSettings, seed: int, index: int
+    ) -> None:
+        self._context, self._layout, self._settings = context, layout, settings
+        self._seed, self._index = seed, index
+        self._denoisers: dict[int, Denoiser] = {}
+        self._plain: dict[int, Sample] = {}
+
+    def draw(self, requests: Sequence[tuple[Generator, NDArray[np.float64] | None]]) -> list[Sample]:
+        """A token for each centre, for each (generator, target). Without a target nothing is re-aimed."""
+        aims = [Aim(self._prepare(generator), target) for generator, target in requests]
+        known = [self._plain.get(id(generator)) if target is None else None for generator, target in requests]
+        missing = [aim for aim, sample in zip(aims, known, strict=True) if sample is None]
+        sampler = sample_ordered if self._settings.sampler == "ordered" else sample_free
+        rng, steps = window_rng(self._seed, self._index, "sampler"), self._settings.sampling_steps
+        drawn = iter(sampler(missing, self._layout, len(self._context), steps, rng) if missing else ())
+        return [sample or next(drawn) for sample in known]
+
+    def plain(self, generator: Generator) -> Sample:
+        """The generator's own tokens, whose expected marginals are its forecast."""
+        self._plain[id(generator)] = self.draw([(generator, None)])[0]
+        return self._plain[id(generator)]
+
+    def probe(self, generator: Generator) -> None:
+        """Raise if the generator cannot give the first logits of this window."""
+        self._prepare(generator)(np.arange(1), np.zeros((1, self._layout.slots), np.int8))
+
+    def _prepare(self, generator: Generator) -> Denoiser:
+        if id(generator) not in self._denoisers:
+            self._denoisers[id(generator)] = self._denoiser(generator)
+        return self._denoisers[id(generator)]
+
+    def _denoiser(self, generator: Generator) -> Denoiser:
+        if isinstance(generator, OffersLogits):
+            encoded = generator.encode(self._context)
+            return lambda rows, revealed: self._checked(generator.logits(encoded[rows], revealed), len(rows))
+        drawn = generator.sample(self._context, window_rng(self._seed, self._index, "generator"))
+        tokens = self._checked(drawn, len(self._context))
+        if not np.isin(tokens, (0, 1)).all():
+            raise DriftsimError("the generator's sample holds values other than 0 and 1")
+        self._plain[id(generator)] = Sample(tokens.astype(bool), tokens.mean(0))
+        held = np.where(tokens, HOLD, -HOLD)
+        return lambda rows, revealed: held[rows]
+
+    def _checked(self, output: NDArray, rows: int) -> NDArray:
+        output, shape = np.asarray(output), (rows, self._layout.slots)
+        if output.shape != shape:
+            raise DriftsimError(f"the generator returned shape {output.shape}, not {shape}")
+        if np.isnan(output).any():
+            raise DriftsimError("the generator returned NaN")
+        return output

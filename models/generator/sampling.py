@@ -1,0 +1,98 @@
+"""Reveal a pool's tokens block by block, for several aims at once and from the same random numbers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftsim.models.generator.aiming import LOGIT_LIMIT, aimed, sigmoid, systematic
+from driftsim.models.generator.protocols import OFF, ON
+from driftsim.streams.tokens.layout import Layout
+
+Denoiser = Callable[[NDArray[np.int64], NDArray[np.int8]], NDArray[np.floating]]
+"""(rows of the pool, their revealed slots) -> (n, D) logits."""
+
+
+@dataclass(frozen=True)
+class Aim:
+    denoiser: Denoiser
+    target: NDArray[np.float64] | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    tokens: NDArray[np.bool_]
+    expected: NDArray[np.float64]
+    """(D,) the mean probability with which each slot was drawn: the marginals, less the last draw's noise."""
+
+
+def ordered_blocks(layout: Layout, steps: int, rng: np.random.Generator) -> list[NDArray[np.int64]]:
+    """The centre, the contacts, then the links. Each needs a block of its own, so there are at least three."""
+    link_steps = max(1, steps // 3)
+    contact_steps = min(max(1, steps - 1 - link_steps), len(layout.contacts))
+    contacts = np.array_split(rng.permutation(layout.contacts), contact_steps)
+    links = np.array_split(rng.permutation(layout.links), max(1, steps - 1 - contact_steps))
+    return [np.array([0]), *contacts, *(block for block in links if len(block))]
+
+
+def sample_ordered(
+    aims: Sequence[Aim], layout: Layout, size: int, steps: int, rng: np.random.Generator
+) -> list[Sample]:
+    """Valid ego-networks whose marginals meet each aim's target, as far as the pool allows."""
+    free = np.full(layout.slots, np.nan)
+    counts = size * np.array([free if aim.target is None else layout.feasible(aim.target) for aim in aims])
+    revealed = np.zeros((len(aims), size, layout.slots), np.int8)
+    expected = np.zeros((len(aims), layout.slots))
+    offsets = rng.random(layout.slots)
+    for block in ordered_blocks(layout, steps, rng):
+        possible = np.ones((len(aims), 1, size), bool)
+        if block[0] > 0:
+            present = revealed[:, :, : layout.nodes].transpose(0, 2, 1) == ON
+            possible = present[:, layout.needs[0, block]] & present[:, layout.needs[1, block]]
+        logits = []
+        for lane, aim in enumerate(aims):
+            # One call for each aim: in a shared batch, rounding would depend on the others' rows.
+            rows = np.flatnonzero(possible[lane].any(0))
+            if len(rows):
+                logits.append(aim.denoiser(rows, revealed[lane, rows]).T[block][possible[lane][:, rows]])
+        revealed[:, :, block] = OFF
+        if logits:
+            groups, centres = np.divmod(np.flatnonzero(possible), size)
+            probabilities = aimed(np.concatenate(logits), groups, counts[:, block].ravel())
+            on = systematic(probabilities, groups, np.tile(offsets[block], len(aims)))
+            lanes, slots = np.divmod(groups[on], len(block))
+            revealed[lanes, centres[on], block[slots]] = ON
+            sums = np.bincount(groups, probabilities, len(aims) * len(block))
+            expected[:, block] = sums.reshape(len(aims), -1) / size
+        if 0 < block[0] < layout.nodes:
+            spokes = block + layout.nodes - 1
+            revealed[:, :, spokes], expected[:, spokes] = revealed[:, :, block], expected[:, block]
+    return [Sample(tokens == ON, means) for tokens, means in zip(revealed, expected, strict=True)]
+
+
+def sample_free(
+    aims: Sequence[Aim], layout: Layout, size: int, steps: int, rng: np.random.Generator
+) -> list[Sample]:
+    """The paper's sampler: any order, independent draws, and one fixed logit shift for each slot."""
+    turns, uniforms = rng.integers(steps, size=(size, layout.slots)), rng.random((size, layout.slots))
+
+    def draw(denoiser: Denoiser, shift: NDArray | float) -> Sample:
+        revealed, used = np.zeros(turns.shape, np.int8), np.zeros(turns.shape)
+        for step in range(steps):
+            now = turns == step
+            logits = np.clip(denoiser(np.arange(size), revealed), -LOGIT_LIMIT, LOGIT_LIMIT) + shift
+            used[now] = sigmoid(logits[now])
+            revealed[now] = np.where(uniforms[now] < used[now], ON, OFF)
+        return Sample(revealed == ON, used.mean(0))
+
+    def odds(marginal: NDArray[np.float64]) -> NDArray[np.float64]:
+        return (marginal * size + 0.5) / ((1 - marginal) * size + 0.5)
+
+    plain = {denoiser: draw(denoiser, 0.0) for denoiser in {aim.denoiser for aim in aims}}
+    return [
+        plain[aim.denoiser]
+        if aim.target is None
+        else draw(aim.denoiser, np.log(odds(aim.target) / odds(plain[aim.denoiser].expected)))
+        for aim in aims
+    ]

@@ -1,0 +1,73 @@
+"""What a generator may know about each centre before a window is revealed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftsim.streams.arrays import frozen, grown
+
+DAY = 86_400.0
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    packed: NDArray[np.uint16]
+    """(P, D) each slot's history; bit k is the snapshot k + 1 windows ago."""
+    length: int
+    features: NDArray[np.float32]
+    """(P, F) each centre's longer memory, then the window's place in the day and the week."""
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    def __getitem__(self, rows: NDArray | slice) -> "Context":
+        return Context(self.packed[rows], self.length, self.features[rows])
+
+    @cached_property
+    def histories(self) -> NDArray[np.bool_]:
+        """(P, L, D) the earlier tokens over each roster, oldest first."""
+        bits = np.uint16(1) << np.arange(self.length - 1, -1, -1, dtype=np.uint16)
+        return frozen((self.packed[:, None, :] & bits[:, None]) != 0)
+
+    @staticmethod
+    def join(parts: Sequence["Context"]) -> "Context":
+        packed = np.concatenate([part.packed for part in parts])
+        return Context(packed, parts[0].length, np.concatenate([part.features for part in parts]))
+
+
+class LongMemory:
+    """Each node's activity and degree, averaged over spans longer than a history."""
+
+    DECAYS = np.array([0.5, 0.9, 0.98, 0.9, 0.98])
+
+    def __init__(self) -> None:
+        self._sums = np.zeros((0, len(self.DECAYS)))
+        self._updated = np.zeros(0, np.int64)
+
+    def _at(self, nodes: NDArray[np.int64], index: int) -> NDArray[np.float64]:
+        return self._sums[nodes] * self.DECAYS ** (index - self._updated[nodes])[:, None]
+
+    def observe(self, nodes: NDArray[np.int64], degrees: NDArray[np.int64], index: int) -> None:
+        self._sums = grown(self._sums, nodes.max() + 1)
+        self._updated = grown(self._updated, nodes.max() + 1)
+        sums = self._at(nodes, index)
+        sums[:, :3] += degrees[:, None]
+        sums[:, 3:] += 1
+        self._sums[nodes], self._updated[nodes] = sums, index
+
+    def features(self, nodes: NDArray[np.int64], index: int) -> NDArray[np.float64]:
+        return np.log1p(self._at(nodes, index - 1)) / 2
+
+
+def calendar(start: float, seconds: float | None) -> NDArray[np.float64]:
+    """Harmonics of the time of day, and the weekday; zero where a window spans the whole cycle."""
+    features = np.zeros(15)
+    if seconds is not None and seconds < DAY:
+        angles = 2 * np.pi * np.arange(1, 5) * (start % DAY) / DAY
+        features[:8] = np.concatenate([np.sin(angles), np.cos(angles)])
+    if seconds is not None and seconds < 7 * DAY:
+        features[8 + int(start // DAY) % 7] = 1
+    return features

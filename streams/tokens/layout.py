@@ -1,0 +1,57 @@
+"""Which bit of a token means what."""
+
+from collections.abc import Sequence
+from math import isqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Layout:
+    """N presence slots, then the strict upper triangle row by row: D = N + N(N-1)/2.
+
+    >>> Layout(3).names
+    ['centre', 'node 1', 'node 2', 'edge 0-1', 'edge 0-2', 'edge 1-2']
+    """
+
+    def __init__(self, nodes: int) -> None:
+        self.nodes = nodes
+        self.slots = nodes * (nodes + 1) // 2
+        # The two places of each edge slot.
+        self.first, self.second = np.triu_indices(nodes, 1)
+        self.contacts = np.arange(1, nodes)
+        # A spoke is a contact's edge to the centre, so it repeats that contact's presence bit.
+        self.spokes = np.arange(nodes, 2 * nodes - 1)
+        self.links = np.arange(2 * nodes - 1, self.slots)
+        # (2, D) the presence slots that must be on for each slot to be on.
+        self.needs = np.hstack([np.zeros((2, nodes), np.int64), [self.first, self.second]])
+
+    @classmethod
+    def of(cls, slots: int) -> "Layout":
+        return cls((isqrt(8 * slots + 1) - 1) // 2)
+
+    @property
+    def names(self) -> list[str]:
+        edges = [f"edge {i}-{j}" for i, j in zip(self.first, self.second, strict=True)]
+        return ["centre", *(f"node {i}" for i in self.contacts), *edges]
+
+    def possible(self, tokens: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """(P, D) the slots whose ends are present."""
+        return tokens[:, self.needs[0]] & tokens[:, self.needs[1]]
+
+    def valid(self, tokens: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """(P,) whether each token is an ego-network: no edge without its ends, no contact without its spoke."""
+        dangling = (tokens > self.possible(tokens)).any(1)
+        return ~dangling & (tokens[:, self.contacts] == tokens[:, self.spokes]).all(1)
+
+    def feasible(self, target: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Cap each slot's marginal by those it depends on."""
+        capped = target.copy()
+        contacts = np.minimum((target[self.contacts] + target[self.spokes]) / 2, target[0])
+        capped[self.contacts] = capped[self.spokes] = contacts
+        return np.minimum(capped, capped[self.needs].min(0))
+
+    def decode(self, token: NDArray[np.bool_], roster: Sequence[str | None]) -> list[tuple[str, str]]:
+        """A token's edges as node ids. A free place, which only a newcomer can fill, gets a placeholder."""
+        ids = [f"new:{place}" if node is None else node for place, node in enumerate(roster)]
+        return [(ids[self.first[k]], ids[self.second[k]]) for k in np.flatnonzero(token[self.nodes :])]
