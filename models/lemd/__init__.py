@@ -1,0 +1,1 @@
+"""LEMD: latent environment extrapolation and message disentanglement, for links and node classes."""

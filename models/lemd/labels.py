@@ -1,0 +1,66 @@
+"""The labels revealed so far, and what they say about the nodes of a new snapshot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from driftsim.models.links.pair_index import Numbers
+from driftsim.streams.arrays import grown
+from driftsim.streams.nodes import NodeIndex
+from driftsim.streams.snapshots import Snapshot
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One snapshot and the labels of earlier windows. Rows follow the snapshot's nodes."""
+
+    adjacency: csr_array
+    new: NDArray[np.bool_]
+    known: NDArray[np.float32]
+    """(nodes, classes) one-hot; all zero for a node that is new or has no label."""
+    past: NDArray[np.float32]
+    """(nodes, classes) the node's labelled contacts in earlier windows."""
+
+
+class LabelMemory:
+    """Classes are numbered as they are revealed, so not even their count comes from a later window."""
+
+    def __init__(self) -> None:
+        self.nodes = NodeIndex()
+        self.classes = NodeIndex()
+        self.totals = np.zeros(0)
+        """Labelled nodes of each class."""
+        # Row -1 is never written, and stands for a new node.
+        self._labels: Numbers = np.full(1, -1)
+        self._past = np.zeros((1, 0), np.float32)
+
+    def evidence(self, snapshot: Snapshot) -> Evidence:
+        numbers = self.nodes.find(snapshot.nodes)
+        return Evidence(_adjacency(snapshot), numbers < 0, self._one_hot(numbers), self._past[numbers])
+
+    def observe(self, snapshot: Snapshot, labels: NDArray[np.object_]) -> None:
+        """Take in a snapshot and its nodes' labels, with "" for none."""
+        seen = len(self.nodes)
+        numbers = self.nodes.add(snapshot.nodes)
+        revealed = (numbers >= seen) & (labels != "")
+        self.classes.add(np.unique(labels[revealed]))
+        if extra := len(self.classes) - len(self.totals):
+            self.totals, self._past = (
+                np.pad(self.totals, (0, extra)),
+                np.pad(self._past, ((0, 0), (0, extra))),
+            )
+        room = len(self.nodes) + 1
+        self._labels, self._past = grown(self._labels, room, -1), grown(self._past, room)
+        self._labels[numbers[revealed]] = classes = self.classes.find(labels[revealed])
+        self.totals += np.bincount(classes, minlength=len(self.totals))
+        self._past[numbers] += _adjacency(snapshot) @ self._one_hot(numbers)
+
+    def _one_hot(self, numbers: Numbers) -> NDArray[np.float32]:
+        return (self._labels[numbers, None] == np.arange(len(self.totals))).astype(np.float32)
+
+
+def _adjacency(snapshot: Snapshot) -> csr_array:
+    ends, size = (snapshot.edges.ravel(), snapshot.edges[:, ::-1].ravel()), len(snapshot.nodes)
+    return csr_array((np.ones(snapshot.edges.size, np.float32), ends), shape=(size, size))

@@ -1,0 +1,74 @@
+"""Dense numbers for pairs of nodes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftsim.streams.arrays import grown
+
+Numbers = NDArray[np.int64]
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def pair_keys(ends: NDArray[np.integer]) -> Numbers:
+    """One integer for each (n, 2) pair of node numbers, whichever end comes first."""
+    first, second = ends[..., 0].astype(np.int64), ends[..., 1].astype(np.int64)
+    return np.minimum(first, second) << 32 | np.maximum(first, second)
+
+
+def pair_ends(keys: Numbers) -> Numbers:
+    return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=-1)
+
+
+class PairIndex:
+    """Numbers pair keys in order of first appearance.
+
+    A hash table with linear probing, in arrays: a dict would take five times the memory, and a sorted
+    array would make each window cost as much as all the pairs before it.
+    """
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._keys = np.zeros(1, np.int64)
+        self._table = np.full(1024, -1, np.int32)
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def keys(self) -> Numbers:
+        return self._keys[: self._count]
+
+    def find(self, keys: Numbers) -> Numbers:
+        """The numbers of `keys`, with -1 for a pair not seen yet."""
+        return self._table[self._places(keys)].astype(np.int64)
+
+    def add(self, keys: Numbers) -> Numbers:
+        """The numbers of distinct `keys`, giving the next free ones to those not seen yet."""
+        numbers = self.find(keys)
+        new = np.flatnonzero(numbers < 0)
+        waiting = numbers[new] = self._count + np.arange(len(new))
+        self._count += len(new)
+        self._keys = grown(self._keys, self._count)
+        self._keys[waiting] = keys[new]
+        if 3 * self._count > len(self._table):
+            self._table = np.full(1 << (3 * self._count).bit_length(), -1, np.int32)
+            waiting = np.arange(self._count)
+        while len(waiting):
+            places = self._places(self._keys[waiting])
+            self._table[places] = waiting
+            waiting = waiting[self._table[places] != waiting]
+        return numbers
+
+    def _places(self, keys: Numbers) -> Numbers:
+        """Where each key is, or the empty place where it would go."""
+        size = len(self._table)
+        mixed = keys.astype(np.uint64) * _GOLDEN
+        mixed = (mixed ^ mixed >> np.uint64(32)) * _GOLDEN
+        places = (mixed >> np.uint64(65 - size.bit_length())).astype(np.int64)
+        waiting = np.arange(len(keys))
+        while len(waiting):
+            held = self._table[places[waiting]]
+            waiting = waiting[(held >= 0) & (self._keys[held] != keys[waiting])]
+            places[waiting] = (places[waiting] + 1) % size
+        return places

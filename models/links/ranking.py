@@ -1,0 +1,14 @@
+"""How well scores put positives above negatives."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def auc_and_ap(positives: NDArray[np.floating], negatives: NDArray[np.floating]) -> tuple[float, float]:
+    """Area under the ROC curve, with ties counting half, and average precision. Neither side is empty."""
+    positives, negatives = np.sort(positives), np.sort(negatives)
+    below = np.searchsorted(negatives, positives, "left")
+    not_above = np.searchsorted(negatives, positives, "right")
+    hits = len(positives) - np.searchsorted(positives, positives, "left")
+    precision = hits / (hits + len(negatives) - below)
+    return float((below + not_above).mean() / (2 * len(negatives))), float(precision.mean())

@@ -1,0 +1,121 @@
+"""All that the engine, the model file and the command line need from the predictors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from driftsim.models.lemd.link_training import collect_samples, train_links
+from driftsim.models.lemd.links import Lemd
+from driftsim.models.links.baselines import DecayedCount, EdgeBank
+from driftsim.models.links.memory import GraphMemory
+from driftsim.simulator.prediction.classes import ClassTask
+from driftsim.simulator.prediction.deployed import deploy
+from driftsim.simulator.prediction.hold_out import held_out_events, needs_attributes, without_held_out
+from driftsim.simulator.prediction.links import Scorer, score_links
+from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
+from driftsim.simulator.prediction.summary import Row, summarise
+from driftsim.simulator.prediction.top_links import top_links
+from driftsim.streams.arrays import Arrays
+from driftsim.streams.snapshots import Snapshot, SourcePeriod
+
+__all__ = [
+    "PredictionOutcome",
+    "Predictions",
+    "held_out_events",
+    "needs_attributes",
+    "summarise",
+    "train_predictors",
+]
+
+_LINKS = "links."
+
+
+def train_predictors(
+    snapshots: Sequence[Snapshot],
+    period: SourcePeriod,
+    training: PredictorTraining,
+    *,
+    bipartite: bool,
+    seed: int,
+    device: str,
+    progress: bool,
+) -> Arrays:
+    """LEMD's weights; none if the source period has no link between known nodes to learn from."""
+    visible = without_held_out(snapshots[: period.calibration])
+    samples = collect_samples(visible, period, training, bipartite=bipartite, seed=seed, device=device)
+    weights = train_links(samples, training, seed=seed, progress=progress) if samples else {}
+    return {_LINKS + name: array for name, array in weights.items()}
+
+
+@dataclass(frozen=True)
+class PredictionOutcome:
+    rows: list[Row]
+    """One for each task and predictor."""
+    pairs: pd.DataFrame | None
+    """The window's rows of pairs.parquet, if they are saved and it has any."""
+
+
+class Predictions:
+    """LEMD, the baselines and the user's predictors, deployed at the end of the source period."""
+
+    def __init__(
+        self,
+        arrays: Arrays,
+        training: PredictorTraining,
+        settings: PredictionSettings,
+        source: Sequence[Snapshot],
+        period: SourcePeriod,
+        *,
+        bipartite: bool,
+        seed: int,
+        device: str,
+    ) -> None:
+        self._training, self._settings, self._seed = training, settings, seed
+        self._memory = memory = GraphMemory(bipartite)
+        weights = {name.removeprefix(_LINKS): a for name, a in arrays.items() if name.startswith(_LINKS)}
+        self._lemd = Lemd(weights, training, memory, device) if weights else None
+        self._decayed_count = DecayedCount(memory)
+        self._users = deploy(settings.predictor)
+        visible = without_held_out(source[: period.calibration]) if self._users or settings.labels else []
+        self._classes = None
+        if settings.labels is not None:
+            self._classes = ClassTask(settings, training, visible, period, seed=seed, device=device)
+        for user in self._users.values():
+            user.fit(list(visible))
+        built_in = {"lemd": self._lemd, "edgebank": EdgeBank(memory), "decayed_count": self._decayed_count}
+        predictors = built_in | self._users
+        self._scorers: dict[str, Scorer] = {
+            n: p.score if p else lambda _: None for n, p in predictors.items()
+        }
+        self._observers = [observer for observer in (*predictors.values(), self._classes) if observer]
+        for snapshot in source:
+            self.observe(snapshot)
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """What went wrong with each user's predictor that has stopped."""
+        return {name: user.failure for name, user in self._users.items() if user.failure}
+
+    def score(self, snapshot: Snapshot) -> PredictionOutcome:
+        """Score the revealed snapshot, before `observe`. Nothing is learnt from it here."""
+        rows, pairs = score_links(
+            self._memory,
+            snapshot,
+            self._scorers,
+            hold_out=self._training.hold_out is not None,
+            limit=self._settings.max_positives,
+            seed=self._seed,
+            save_pairs=self._settings.save_pairs,
+        )
+        rows = [row for row in rows if row["predictor"] not in self.failures]
+        return PredictionOutcome(rows + (self._classes.score(snapshot) if self._classes else []), pairs)
+
+    def observe(self, snapshot: Snapshot) -> None:
+        for observer in self._observers:
+            observer.observe(snapshot)
+
+    def top_links(self, k: int) -> pd.DataFrame:
+        """The `k` likeliest links of the next window by LEMD, or if it is untrained by decayed count."""
+        predictor = self._lemd or self._decayed_count
+        return top_links(self._memory, predictor.score, k, log_odds=self._lemd is not None)

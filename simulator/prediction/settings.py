@@ -1,0 +1,38 @@
+"""Options for link prediction and node classification."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from driftsim.models.lemd.settings import LemdSettings
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.options import option, validate
+
+
+@dataclass(frozen=True)
+class PredictorTraining(LemdSettings):
+    """What shapes the trained model, and is stored with it."""
+
+    hold_out: str | None = option(
+        None,
+        "keep this category of edges out of LEMD's training and score it apart; "
+        "cluster:I is the I-th largest k-means cluster of the edge features",
+        "CATEGORY",
+    )
+    clusters: int = option(5, "k-means clusters for --hold-out cluster:I", "K", within=(2, 100))
+
+
+@dataclass(frozen=True)
+class PredictionSettings:
+    """What shapes a replay."""
+
+    predictor: tuple[Any, ...] = option((), "also deploy this link predictor; repeatable", "FILE.py:Class")
+    save_pairs: bool = option(False, "write every scored pair and its scores to pairs.parquet")
+    top_k: int = option(0, "list the K likeliest links of the next window", "K", within=(0, 100_000))
+    max_positives: int = option(2000, "most edges scored in a window", "N", within=(1, 1_000_000))
+    labels: str | None = option(None, "classify nodes; a table of node id and class", "FILE")
+    node_features: str | None = option(None, "for --labels; a table of node id and numbers", "FILE")
+
+    def __post_init__(self) -> None:
+        validate(self)
+        if self.node_features is not None and self.labels is None:
+            raise DriftsimError("--node-features is for node classification, so it needs --labels")

@@ -1,0 +1,50 @@
+"""The likeliest links of the next window."""
+
+import numpy as np
+import pandas as pd
+
+from driftsim.models.links.memory import GraphMemory
+from driftsim.models.links.negatives import possible_keys
+from driftsim.models.links.pair_index import Numbers, pair_keys
+from driftsim.simulator.prediction.links import Scorer, id_columns, pair_ids
+
+CANDIDATES = 50_000
+"""Up to this many possible pairs, all are ranked. Beyond it, about this many from each of three sources."""
+CHUNK = 10_000
+
+
+def top_links(memory: GraphMemory, score: Scorer, k: int, *, log_odds: bool) -> pd.DataFrame:
+    """The best `k` pairs of seen nodes, best first. `log_odds` says that the scores are LEMD's."""
+    keys = _candidates(memory, max(CANDIDATES, 2 * k))
+    chunks = [score(pair_ids(memory, keys[i : i + CHUNK])) for i in range(0, len(keys), CHUNK)]
+    scores = np.concatenate([np.empty(0), *chunks])
+    linked = memory.pairs.find(keys) >= 0
+    if log_odds and len(keys):
+        # LEMD's odds are against sampled negatives, half of them historical. Multiplying by a pair's
+        # chance of being sampled gives odds that compare across linked and never linked pairs.
+        scores += np.log(0.5 / memory.possible_pairs + 0.5 * linked / len(memory.pairs))
+    best = np.argsort(-scores, kind="stable")[:k]
+    columns = {"window": memory.window, "rank": np.arange(1, len(best) + 1), **id_columns(memory, keys[best])}
+    return pd.DataFrame({**columns, "score": scores[best], "linked_before": linked[best]})
+
+
+def _candidates(memory: GraphMemory, size: int) -> Numbers:
+    """The strongest ties, pairs of the busiest nodes, and pairs of a busy node's contacts."""
+    if memory.possible_pairs <= size:
+        return possible_keys(memory, np.arange(memory.possible_pairs))
+    ties = memory.pair_activity.sums(np.arange(len(memory.pairs)), memory.tick)[:, 0, 2]
+    groups = [memory.pairs.keys[np.argsort(-ties, kind="stable")[:size]]]
+
+    def busiest(side: int, count: int) -> Numbers:
+        degree = memory.node_activity.sums(memory.side(side), memory.tick)[:, 0, 2]
+        return memory.side(side)[np.argsort(-degree, kind="stable")[:count]]
+
+    count = int(size**0.5)
+    ends = [np.broadcast_arrays(busiest(0, count)[:, None], busiest(int(memory.bipartite), count))]
+    if not memory.bipartite:
+        _, partners = memory.contacts(busiest(0, size // 32), 8)
+        ends.append(np.broadcast_arrays(partners[:, :, None], partners[:, None, :]))
+    for first, second in ends:
+        valid = (first != second) & (first >= 0) & (second >= 0)
+        groups.append(pair_keys(np.stack([first[valid], second[valid]], axis=1)))
+    return np.unique(np.concatenate(groups))
