@@ -117,9 +117,7 @@ def bin_events(events: Events, every: Duration | None = None, timeline: Timeline
         f"{np.count_nonzero(filled < count):,} with events."
     ]
     if not whole:
-        notes[0] += (
-            f" The last {len(times) - before[-2]:,} events fill only part of a window and are left out."
-        )
+        notes[0] += f" Events in a partly covered last window, left out: {len(times) - before[-2]:,}."
     inner = timeline.index(times[usual][[0, -1]])
     notes += strays + _gap_notes(filled[(filled >= inner[0]) & (filled <= inner[1])], timeline)
     return Windows(events, timeline, count, filled, np.append(before[places], len(times)), notes)

@@ -1,5 +1,6 @@
 """Timed edges, as read and before they are cut into windows."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -45,7 +46,7 @@ class Events:
         return events.without({SELF_LOOP: first == second})
 
     def without(self, reasons: dict[str, NDArray[np.bool_]]) -> "Events":
-        """Leave out the marked rows, each counted under its first reason, and the nodes that only they had."""
+        """Leave out the marked rows, each counted under its first reason, and nodes that only they had."""
         keep, skipped = np.ones(len(self), bool), dict(self.skipped)
         for reason, marked in reasons.items():
             if count := int(np.count_nonzero(marked & keep)):
@@ -71,7 +72,9 @@ def check_node_count(count: int) -> None:
         raise DriftsimError(f"{count:,} nodes is over the limit of {MAX_NODES:,}")
 
 
-def number_nodes(columns: list[NDArray]) -> tuple[NDArray[np.object_], list[NDArray[np.int32]]]:
+def number_nodes(
+    columns: list[NDArray], map_: Callable[..., Iterator[NDArray]] = map
+) -> tuple[NDArray[np.object_], list[NDArray[np.int32]]]:
     """The ids in columns of whole numbers from 0, as text in text order, and each column's positions."""
     size = 1 + max(int(column.max(initial=0)) for column in columns)
     if size > 4 * sum(map(len, columns)) + 2**20:
@@ -85,7 +88,7 @@ def number_nodes(columns: list[NDArray]) -> tuple[NDArray[np.object_], list[NDAr
     position = np.empty(size, np.int32)
     position[places[order]] = np.arange(len(order))
     ids = np.fromiter(map(str, numbers[order].tolist()), object, len(order))
-    return ids, [position.take(column) for column in columns]
+    return ids, list(map_(position.take, columns))
 
 
 def _used(columns: list[NDArray], size: int) -> NDArray[np.bool_]:

@@ -12,11 +12,9 @@ Times = NDArray[np.float64]
 
 STRAY_SHARE = 0.05
 MOST_WINDOWS, FEWEST_WINDOWS, EVENTS_PER_WINDOW = 200, 24, 20
-# Plain numbers that span more than this are too many to be steps, so their automatic width is a duration.
+# Plain numbers that span more than this are too many for steps, so their automatic width is a duration.
 STEP_SPAN = 20_000
-_DURATIONS = (
-    "0.001s 0.01s 0.1s 1s 5s 10s 20s 1min 5min 10min 30min 1h 2h 6h 12h 1d 1w 2w 1mo 3mo 1y 2y 5y 10y 50y"
-)
+_DURATIONS = "1ms 0.1s 1s 5s 10s 20s 1min 5min 10min 30min 1h 2h 6h 12h 1d 1w 2w 1mo 3mo 1y 2y 5y 10y 50y"
 
 
 def body(times: Times) -> slice:

@@ -1,0 +1,130 @@
+"""The columns of a text table, parsed by Arrow and left as text."""
+
+import re
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.reading.dialect import (
+    COMMENT,
+    HEAD_BYTES,
+    Dialect,
+    NamesColumns,
+    is_comment,
+    sniff,
+    split,
+)
+from driftsim.streams.reading.files import Content, not_text
+from driftsim.streams.reading.table import Column, Table
+
+
+def text_table(content: Content, name: str, names_columns: NamesColumns) -> Table:
+    dialect = sniff(content, name, names_columns)
+    return Table(
+        name,
+        dialect.header,
+        dialect.rows,
+        partial(_read, content, dialect, name),
+        dialect.comments,
+        dialect.delimiter == ";",
+        partial(_locate, content),
+    )
+
+
+def _locate(content: Content, value: str) -> str:
+    match = re.search(rb"(?<![\w.])" + re.escape(value.encode()) + rb"(?![\w.])", content)
+    line = content[: match.start()].count(b"\n") + 1 if match else None
+    return f", line {line}" if line else ""
+
+
+def _read(content: Content, dialect: Dialect, name: str, positions: list[int]) -> list[Column]:
+    quoted, remarks = (
+        any(content.find(mark, dialect.body) >= 0 for mark in marks) for marks in ([b'"'], [b"#", b"%"])
+    )
+    body: Any = pa.py_buffer(content)[dialect.body :]
+    spaced_quote = dialect.delimiter.encode() + b' "'
+    if quoted and dialect.delimiter != " " and spaced_quote in content[:HEAD_BYTES]:
+        body = bytes(body).replace(spaced_quote, spaced_quote.replace(b" ", b""))
+    wanted = list(dict.fromkeys([0] * remarks + positions))
+    width = dialect.width if max(wanted) < dialect.width else len(dialect.rows[0])
+    parse = partial(_parse, delimiter=dialect.delimiter, width=width, wanted=wanted, quoted=quoted)
+    try:
+        if dialect.delimiter == " " and re.search(rb"\t|  |(?m:^ )", bytes(body[:4096])):
+            body = _single_spaced(bytes(body))
+        table = parse(body)
+    except pa.ArrowInvalid:
+        if dialect.delimiter == " ":
+            body = _single_spaced(bytes(body))
+        table = _parse_ragged(parse, body, content, dialect, name, wanted)
+    if quoted:
+        _check_quotes(bytes(body), dialect.delimiter, name)
+    if remarks:
+        table = table.filter(pc.invert(pc.match_substring_regex(table["0"], COMMENT)))
+    return [table[str(at)] for at in positions]
+
+
+def _parse(
+    body: Any, delimiter: str, width: int, wanted: list[int], quoted: bool, odd: Any = None
+) -> pa.Table:
+    names = [str(at) for at in wanted]
+    return csv.read_csv(
+        pa.BufferReader(body),
+        csv.ReadOptions(column_names=[str(at) for at in range(width)], use_threads=not odd, block_size=2**21),
+        csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted, invalid_row_handler=odd),
+        csv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
+    )
+
+
+def _parse_ragged(
+    parse: Any, body: Any, content: Content, dialect: Dialect, name: str, wanted: list[int]
+) -> pa.Table:
+    """Pad short rows. A long one is refused, since its cells may have slipped into the wrong columns."""
+    texts: list[str] = []
+
+    def set_aside(row: Any) -> str:
+        texts.append(row.text)
+        return "skip"
+
+    try:
+        str(body, "utf-8")
+        table = parse(body, odd=set_aside)
+    except UnicodeDecodeError:
+        raise not_text(name) from None
+    except pa.ArrowInvalid:
+        raise DriftsimError(f"{name} has a row of over 2 MB, or a quote that is never closed") from None
+    width, rows = len(dialect.rows[0]), []
+    for text in texts:
+        cells = split(text, dialect.delimiter)
+        extra = "".join(cells[width:])
+        if is_comment(text) or text[:1] in "#%":
+            continue
+        if extra and extra[0] not in "#%":
+            raise DriftsimError(
+                f"{name}{_locate(content, text)} has {len(cells)} cells where the others have {width}: "
+                f"{text[:80]!r}. Put quotes round cells that contain the delimiter"
+            )
+        rows.append(cells + [""] * width)
+    padded = pa.table([[row[at] for row in rows] for at in wanted], schema=table.schema)
+    return pa.concat_tables([table, padded])
+
+
+def _single_spaced(body: bytes) -> bytes:
+    body = body.replace(b"\t", b" ").replace(b"\r", b"\n")
+    while b"  " in body:
+        body = body.replace(b"  ", b" ")
+    return body.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")
+
+
+def _check_quotes(body: bytes, delimiter: str, name: str) -> None:
+    """Arrow lets a quote that is never closed swallow the rows below it."""
+    if body.count(b'"') % 2 == 0:
+        return
+    edge = re.escape(delimiter.encode()) + rb"\r\n"
+    for cell in re.finditer(rb'(?<![^%b])"(?:[^"]|"")*+("(?![^%b]))?' % (edge, edge), body):
+        if not cell[1] and b"\n" in cell[0].rstrip():
+            shown = cell[0][:40].decode(errors="replace").splitlines()[0]
+            raise DriftsimError(f"{name} has a quote that is never closed, at {shown!r}")

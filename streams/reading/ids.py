@@ -1,0 +1,73 @@
+"""Node ids to positions. An id is its text: `007` is not `7`, and `NA` is a name."""
+
+from concurrent.futures import Executor
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.events import check_node_count, number_nodes
+from driftsim.streams.reading.table import Column, as_text, cast, distinct, is_text
+
+Numbered = tuple[NDArray[np.object_], list[NDArray[np.int32]]]
+
+
+def number_ids(columns: list[Column], pool: Executor) -> Numbered:
+    """The ids in text order, and each column's positions in them. A missing id is the empty text."""
+    columns = [_without_floats(column) for column in columns]
+    numbers = list(pool.map(_whole_numbers, columns))
+    if all(column is not None for column in numbers):
+        return number_nodes([column for column in numbers if column is not None], pool.map)
+    texts = [column.fill_null("") if is_text(column) else as_text(column) for column in columns]
+    found = list(pool.map(distinct, texts))
+    spellings = as_text(pa.chunked_array([values.cast(pa.large_string()) for values, _ in found]))
+    ids, merged = distinct(spellings)
+    check_node_count(len(ids))
+    order = pc.sort_indices(ids).to_numpy()
+    rank = np.empty(len(ids), np.int32)
+    rank[order] = np.arange(len(ids))
+    ranks = np.split(rank[merged], np.cumsum([len(values) for values, _ in found])[:-1])
+    positions = pool.map(np.take, ranks, [codes for _, codes in found])
+    return ids.take(order).to_numpy(zero_copy_only=False), list(positions)
+
+
+def _without_floats(column: Column) -> Column:
+    """pandas turns whole numbers into floats to make room for a missing one."""
+    if not pa.types.is_floating(column.type):
+        return column
+    column = pc.if_else(pc.is_nan(column), None, column)
+    if (pc.max(pc.abs(column)).as_py() or 0) > 2 ** (53 if column.type == pa.float64() else 24):
+        raise DriftsimError("some node ids are floats so large that they have lost digits: store ids as text")
+    whole = cast(column, pa.int64())
+    return column if whole is None else whole
+
+
+def _whole_numbers(column: Column) -> NDArray[np.int64] | None:
+    """The ids as numbers, which need no hashing, if each is written just as its number would be."""
+    if column.null_count or not len(column):
+        return None
+    if is_text(column) and not all(map(_plain_digits, column.chunks)):
+        return None
+    numbers = cast(column, pa.int64()) if is_text(column) or pa.types.is_integer(column.type) else None
+    if numbers is None or (not is_text(column) and pc.min(numbers).as_py() < 0):
+        return None
+    return numbers.to_numpy()
+
+
+def _plain_digits(texts: pa.Array) -> bool:
+    """Only digits, and no zero in front. Arrow's buffers show that faster than its kernels."""
+    if not len(texts):
+        return True
+    _, offsets, data = texts.buffers()
+    kind = np.int32 if pa.types.is_string(texts.type) else np.int64
+    starts: NDArray = np.frombuffer(offsets, kind)[texts.offset : texts.offset + len(texts) + 1]
+    if starts[-1] == starts[-2]:
+        return False
+    letters = np.frombuffer(data, np.uint8)
+    used = letters[starts[0] : starts[-1]]
+    if used.min() < ord("0") or used.max() > ord("9"):
+        return False
+    zeros = np.flatnonzero(letters.take(starts[:-1]) == ord("0"))
+    return bool(np.all(starts[zeros + 1] - starts[zeros] == 1))

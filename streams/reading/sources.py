@@ -1,0 +1,156 @@
+"""Tables from files of each format, and from Python objects."""
+
+import io
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.limits import MAX_BYTES
+from driftsim.streams.reading.delimited import text_table
+from driftsim.streams.reading.dialect import NamesColumns
+from driftsim.streams.reading.files import Content, as_utf8, not_text, read_bytes, too_large
+from driftsim.streams.reading.table import Column, Table
+
+_FIRST_ROWS = 20
+
+
+def file_table(path: Path, name: str, encoding: str, names_columns: NamesColumns) -> Table:
+    content = read_bytes(path)
+    if content[:4] == b"PAR1" and content[-4:] == b"PAR1":
+        return _parquet_table(content, name)
+    if content[:4] == b"PAR1":
+        raise DriftsimError(f"{name} is a Parquet file that was cut short")
+    content = as_utf8(content, encoding, name)
+    if start := re.match(rb'(\xef\xbb\xbf)?\s*(?=(\[\s*)?\{\s*")', content):
+        return _json_table(content[start.end() :], name)
+    return text_table(content, name, names_columns)
+
+
+def object_table(data: Any) -> Table:
+    """A DataFrame, an Arrow table, a networkx graph or a PyG TemporalData, told apart without imports."""
+    name = type(data).__name__
+    if isinstance(data, pa.Table):
+        return _arrow_table(data, name)
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        return _frame_table(data, name)
+    if hasattr(data, "is_multigraph"):
+        side = dict(data.nodes(data="bipartite", default=0))
+        ends = ((*sorted((u, v), key=side.__getitem__), more) for u, v, more in data.edges(data=True))
+        return _records_table([{**more, "source": str(u), "target": str(v)} for u, v, more in ends], name)
+    if all(hasattr(data, field) for field in ("src", "dst", "t")):
+        columns = {field: _from_tensor(getattr(data, field)) for field in ("src", "dst", "t")}
+        if getattr(data, "msg", None) is not None:
+            features = _from_tensor(data.msg).reshape(len(columns["t"]), -1)
+            columns |= {f"msg{at}": column for at, column in enumerate(features.T)}
+        return _arrow_table(pa.table(columns), name)
+    raise DriftsimError(f"cannot read a {name}: give a path, a DataFrame, a networkx graph or a TemporalData")
+
+
+def _from_tensor(tensor: Any) -> np.ndarray:
+    return np.asarray(tensor.detach().cpu() if hasattr(tensor, "detach") else tensor)
+
+
+def _table(
+    name: str, header: list[str] | None, first: list[list[Any]], column: Callable[[int], Any]
+) -> Table:
+    if not first or not first[0]:
+        raise DriftsimError(f"{name} has no rows")
+
+    def read(positions: list[int]) -> list[Column]:
+        return [plain_column(column(at)) for at in positions]
+
+    return Table(name, header, [["" if cell is None else str(cell) for cell in row] for row in first], read)
+
+
+def plain_column(values: Any) -> Column:
+    """One of the types that the rest of the reader knows; anything else as its text."""
+    if not isinstance(values, Column):
+        try:
+            values = pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError, TypeError):
+            values = _texts(values)
+        values = values if isinstance(values, Column) else pa.chunked_array([values])
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return plain_column(values.cast(kind.value_type))
+    if pa.types.is_nested(kind):
+        return pa.chunked_array([_texts(values.to_pylist())])
+    if isinstance(kind, pa.BaseExtensionType):
+        return pa.chunked_array([_texts(values.to_pandas())])
+    return values.cast(pa.string()) if pa.types.is_string_view(kind) else values
+
+
+def _texts(values: Any) -> pa.Array:
+    import pandas as pd
+
+    return pa.array([None if pd.isna(cell) is True else str(cell) for cell in values], pa.string())
+
+
+def _first_rows(table: pa.Table) -> list[list[Any]]:
+    return list(
+        map(list, zip(*(column.to_pylist() for column in table.slice(0, _FIRST_ROWS).columns), strict=True))
+    )
+
+
+def _arrow_table(table: pa.Table, name: str) -> Table:
+    return _table(name, table.column_names, _first_rows(table), table.column)
+
+
+def _frame_table(frame: Any, name: str) -> Table:
+    if any(frame.index.names) or frame.index.dtype.kind == "M":
+        names = [level or "time" for level in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    unnamed = list(frame.columns) == list(range(frame.shape[1]))
+    header = None if unnamed else [str(column) for column in frame.columns]
+    first = frame.head(_FIRST_ROWS).astype(object).to_numpy().tolist()
+    return _table(name, header, first, lambda at: frame.iloc[:, at])
+
+
+def _parquet_table(content: Content, name: str) -> Table:
+    from pyarrow import parquet
+
+    def guarded(read: Callable[[], Any]) -> Any:
+        try:
+            return read()
+        except (pa.ArrowException, OSError) as error:
+            raise DriftsimError(f"{name} is not a sound Parquet file: {error}") from None
+
+    file = guarded(lambda: parquet.ParquetFile(pa.BufferReader(content)))
+    # Columns that repeat pack into almost nothing, so count what three of them take once read.
+    if 3 * 8 * file.metadata.num_rows > MAX_BYTES:
+        raise too_large(name)
+    header = file.schema_arrow.names
+    first = guarded(lambda: next((_first_rows(batch) for batch in file.iter_batches(_FIRST_ROWS)), []))
+    return _table(name, header, first, lambda at: guarded(lambda: file.read([header[at]]).column(0)))
+
+
+def _json_table(content: Content, name: str) -> Table:
+    """JSON Lines, or one array of objects. Numbers stay text, so that long ids keep their digits."""
+    try:
+        text = str(content, "utf-8")
+    except UnicodeDecodeError:
+        raise not_text(name) from None
+    decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
+    records = []
+    for number, line in enumerate([text] if text[0] == "[" else io.StringIO(text), 1):
+        try:
+            parsed = decode(line.rstrip() or "[]")
+        except (json.JSONDecodeError, RecursionError) as error:
+            at = number + getattr(error, "lineno", 1) - 1
+            raise DriftsimError(f"{name}, line {at}, is not JSON: write one object a line") from None
+        records += parsed if isinstance(parsed, list) else [parsed]
+    if not all(isinstance(record, dict) for record in records):
+        raise DriftsimError(f"{name} holds JSON that is not an object: write one object a line")
+    return _records_table(records, name)
+
+
+def _records_table(records: list[dict[Any, Any]], name: str) -> Table:
+    keys = sorted(set().union(*records), key=str)
+    first = [[record.get(key) for key in keys] for record in records[:_FIRST_ROWS]]
+    return _table(name, list(map(str, keys)), first, lambda at: [record.get(keys[at]) for record in records])
