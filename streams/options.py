@@ -22,7 +22,8 @@ def option(
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    """A setting's option. Each `--corrector` adds one to the `correctors`."""
+    return "--" + name.replace("_", "-").replace("correctors", "corrector")
 
 
 def validate(settings: Any) -> None:

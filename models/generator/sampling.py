@@ -28,7 +28,7 @@ class Sample:
 
 
 def ordered_blocks(layout: Layout, steps: int, rng: np.random.Generator) -> list[NDArray[np.int64]]:
-    """The centre, the contacts, then the links. Each needs a block of its own, so there are at least three."""
+    """The centre, the contacts, then the links. Each has its own blocks, so there are at least three."""
     link_steps = max(1, steps // 3)
     contact_steps = min(max(1, steps - 1 - link_steps), len(layout.contacts))
     contacts = np.array_split(rng.permutation(layout.contacts), contact_steps)

@@ -1,6 +1,5 @@
 """Which bit of a token means what."""
 
-from collections.abc import Sequence
 from math import isqrt
 
 import numpy as np
@@ -40,7 +39,7 @@ class Layout:
         return tokens[:, self.needs[0]] & tokens[:, self.needs[1]]
 
     def valid(self, tokens: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """(P,) whether each token is an ego-network: no edge without its ends, no contact without its spoke."""
+        """(P,) which tokens are ego-networks: no edge without its ends, no contact without its spoke."""
         dangling = (tokens > self.possible(tokens)).any(1)
         return ~dangling & (tokens[:, self.contacts] == tokens[:, self.spokes]).all(1)
 
@@ -51,7 +50,11 @@ class Layout:
         capped[self.contacts] = capped[self.spokes] = contacts
         return np.minimum(capped, capped[self.needs].min(0))
 
-    def decode(self, token: NDArray[np.bool_], roster: Sequence[str | None]) -> list[tuple[str, str]]:
-        """A token's edges as node ids. A free place, which only a newcomer can fill, gets a placeholder."""
-        ids = [f"new:{place}" if node is None else node for place, node in enumerate(roster)]
-        return [(ids[self.first[k]], ids[self.second[k]]) for k in np.flatnonzero(token[self.nodes :])]
+    def decode(
+        self, tokens: NDArray[np.bool_], rosters: NDArray[np.object_]
+    ) -> tuple[NDArray[np.int64], NDArray[np.object_]]:
+        """Each edge's token, and its (E, 2) ids. A free place, filled by a newcomer, gets a placeholder."""
+        placeholders = np.array([f"new:{place}" for place in range(self.nodes)], object)
+        ids = np.where(np.equal(rosters, np.array(None)), placeholders, rosters)
+        rows, edges = np.nonzero(tokens[:, self.nodes :])
+        return rows, ids[rows[:, None], self.needs[:, self.nodes + edges].T]

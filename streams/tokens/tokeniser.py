@@ -46,9 +46,14 @@ class Tokeniser:
         weights = ((np.arange(1 << settings.history)[:, None] >> ages) & 1) @ ROSTER_DECAY**ages
         self._rank_of_bits = np.argsort(np.argsort(-weights)) * (settings.roster == "recency")
 
+    @property
+    def idle(self) -> bool:
+        """Whether no node has had an edge in the last L snapshots, so that the pool is empty."""
+        return not len(self._pairs)
+
     def open(self, index: int, start: float) -> Pool | None:
-        """The pool of the next window, or None if no node has been active lately."""
-        if not len(self._pairs):
+        """The pool of the next window, or None if it is empty."""
+        if self.idle:
             return None
         owners = self._pairs >> 32
         starts = np.flatnonzero(np.concatenate([[True], owners[1:] != owners[:-1]]))
@@ -93,10 +98,11 @@ class Tokeniser:
         self._remember(pairs)
         return frozen(tokens)
 
-    def rosters(self, pool: Pool) -> NDArray[np.object_]:
+    def rosters(self, pool: Pool, rows: NDArray | slice = slice(None)) -> NDArray[np.object_]:
         """(P, N) the id in each place, or None where the place is free."""
-        ids = self._nodes.ids[pool.places]
-        ids[pool.places < 0] = None
+        places = pool.places[rows]
+        ids = self._nodes.ids[places]
+        ids[places < 0] = None
         return ids
 
     def _choose(self, active: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -81,5 +81,5 @@ def test_a_target_is_capped_by_the_slots_it_depends_on():
 
 
 def test_decoding_gives_ids_and_placeholders():
-    token = np.array([1, 1, 1, 1, 1, 0], bool)
-    assert Layout(3).decode(token, ["ann", "bob", None]) == [("ann", "bob"), ("ann", "new:2")]
+    rows, pairs = Layout(3).decode(np.array([[1, 1, 1, 1, 1, 0]], bool), np.array([["ann", "bob", None]]))
+    assert (rows.tolist(), pairs.tolist()) == ([0, 0], [["ann", "bob"], ["ann", "new:2"]])

@@ -1,0 +1,9 @@
+"""The yardstick below."""
+
+from driftsim.correctors.contract import Corrector
+
+
+class Uncorrected(Corrector):
+    """The generator as it was trained."""
+
+    reaims = False

@@ -1,0 +1,63 @@
+"""Test-time adaptation."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+from driftsim.correctors.contract import Corrector, Observation
+from driftsim.models.generator.examples import Examples
+from driftsim.models.generator.protocols import OffersLoss
+from driftsim.streams.arrays import Arrays, prefixed, section
+from driftsim.streams.tokens.context import Context
+
+BATCH = 64
+
+
+class TTA(Corrector):
+    """After each window, `steps` gradient steps on the tokens of the last `k` target windows.
+
+    `TTA(steps=200, reset=True)` is the paper's arm, which starts from the source weights each time.
+    """
+
+    reaims = False
+
+    def __init__(self, steps: int = 20, k: int = 8, rate: float = 3e-4, reset: bool = False) -> None:
+        if steps < 0 or k < 1 or rate <= 0:
+            raise ValueError("steps must be at least 0, k at least 1, and rate above 0")
+        self.steps, self.k, self.rate, self.reset = steps, k, rate, reset
+        self.recent: list[Examples] = []
+        self.source: Arrays = {}
+
+    def adapt(self, generator: OffersLoss, observation: Observation) -> None:
+        window = observation.window
+        self.recent = [*self.recent, Examples(window.context, observation.tokens)][-self.k :]
+        if self.reset:
+            self.source = self.source or {
+                k: v.cpu().numpy().copy() for k, v in generator.state_dict().items()
+            }
+            generator.load_state_dict({name: torch.tensor(value) for name, value in self.source.items()})
+        examples, rng = Examples.join(self.recent), window.rng()
+        optimiser = torch.optim.Adam(generator.parameters(), self.rate, fused=True)
+        for _ in range(self.steps):
+            batch = examples.draw(BATCH, rng)
+            optimiser.zero_grad()
+            generator.loss(batch.context, batch.tokens, rng).backward()
+            optimiser.step()
+
+    def state(self) -> Arrays:
+        state = prefixed(self.source, "source")
+        if self.recent:
+            joined = Examples.join(self.recent)
+            state["ends"] = np.cumsum([len(examples) for examples in self.recent])
+            state |= {"tokens": joined.tokens, "length": np.array(joined.context.length)}
+            state |= {"packed": joined.context.packed, "features": joined.context.features}
+        return state
+
+    def restore(self, state: Arrays) -> None:
+        self.source, self.recent = section(state, "source"), []
+        if "ends" in state:
+            joined = Examples(
+                Context(state["packed"], int(state["length"]), state["features"]), state["tokens"]
+            )
+            self.recent = [joined[start:end] for start, end in pairwise([0, *state["ends"]])]

@@ -1,0 +1,88 @@
+"""Cheap forecasts of a window's marginals from earlier windows: the inputs of a linear predictor."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftsim.streams.marginals.seasons import LONGEST, SeasonFinder
+
+SPAN = 3 * LONGEST
+DECAYS = np.array([0.5, 0.8, 0.95])
+Vector = NDArray[np.float64]
+
+
+class Past:
+    """Lags count in window index; across unscored windows the last marginals seen stand in."""
+
+    def __init__(self, slots: int) -> None:
+        self.seasons, self.count, self._index = SeasonFinder(), 0, 0
+        # Axis 1 holds the observed marginals, then the forecast that was made of them.
+        self._rows = np.zeros((SPAN, 2, slots))
+        self._indexes = np.full(SPAN, np.iinfo(np.int64).min)
+        self._averages = np.zeros((len(DECAYS) + 1, 2, slots))
+        self._side: Vector | float = 0.0
+
+    def update(self, index: int, marginal: Vector, forecast: Vector, covariates: Vector) -> None:
+        row = np.array([marginal, forecast])
+        if not self.count:
+            self._rows[:] = row
+        else:
+            self._rows[np.arange(max(self._index + 1, index - SPAN), index) % SPAN] = self._lag(index, 1)
+        self._rows[index % SPAN], self._indexes[index % SPAN] = row, index
+        self._index, self._side, self.count = index, covariates, self.count + 1
+        rates = np.maximum(np.append(1 - DECAYS, 0), 1 / self.count)
+        self._averages += rates[:, None, None] * (row - self._averages)
+        self.seasons.update(index, marginal)
+
+    def _lag(self, index: int, lag: int) -> Vector:
+        return self._rows[min(index - lag, self._index) % SPAN]
+
+    def regressors(self, index: int, forecast: Vector, covariates: Vector) -> dict[str, Vector]:
+        """(D,) forecasts of window `index`, or terms of one, by name."""
+        (last, last_forecast), (fast, middle, slow, mean) = self._lag(index, 1), self._averages
+        terms = {
+            "lag 1": last,
+            "lag 2": self._lag(index, 2)[0],
+            "lag 3": self._lag(index, 3)[0],
+            "fast average": fast[0],
+            "average": middle[0],
+            "slow average": slow[0],
+            "mean": mean[0],
+            "forecast": forecast,
+            "forecast lag": last_forecast,
+            "forecast average": middle[1],
+            "slow forecast average": slow[1],
+            "rescaled forecast": forecast * ratio(middle[0], middle[1]),
+            **self._seasonal(index, forecast),
+        }
+        # Scaled by each slot's level, a covariate acts on all slots in proportion.
+        for lag, values in enumerate((covariates, self._side + 0 * covariates)):
+            terms |= {f"covariate {k} lag {lag}": value * slow[0] for k, value in enumerate(values)}
+        return terms
+
+    def _seasonal(self, index: int, forecast: Vector) -> dict[str, Vector]:
+        names = ("season lag", "season mean", "season scale", "season of the forecast", "season one back")
+        season = self.seasons.season or SPAN
+        wanted = np.arange(index - season, index - SPAN + 1, -season)[:12]
+        wanted = wanted[self._indexes[wanted % SPAN] == wanted]
+        if not len(wanted):
+            return dict.fromkeys(names, np.zeros_like(forecast))
+        weights = 0.85 ** np.arange(len(wanted))
+        weights /= weights.sum()
+        same, same_forecast = np.tensordot(weights, self._rows[wanted % SPAN], 1)
+        before = weights @ self._rows[(wanted - 1) % SPAN, 0]
+        level = self._averages[2, 0]
+        last = self._rows[wanted[0] % SPAN, 0]
+        terms = (
+            last - level,
+            same - level,
+            level * (ratio(same, level) - 1),
+            same - same_forecast,
+            before - level,
+        )
+        return dict(zip(names, terms, strict=True))
+
+
+def ratio(observed: Vector, expected: Vector) -> Vector:
+    """Observed over expected, pulled towards 1 where both are small."""
+    cushion = 0.05 * np.abs(expected).mean() + 1e-12
+    return (np.abs(observed) + cushion) / (np.abs(expected) + cushion)

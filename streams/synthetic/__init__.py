@@ -1,0 +1,1 @@
+"""Streams whose conditional variance is known."""
