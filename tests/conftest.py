@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,3 +20,17 @@ def data():
     if not folder:
         pytest.skip("set DRIFTSIM_DATA to the folder of real data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find a real program, or skip. Where DRIFTSIM_REQUIRE_PROGRAMS is set, a missing one fails the test."""
+
+    def find(name):
+        path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+        if not path:
+            stop = pytest.fail if os.environ.get("DRIFTSIM_REQUIRE_PROGRAMS") else pytest.skip
+            stop(f"{name} is not installed")
+        return path
+
+    return find
