@@ -40,7 +40,8 @@ class Tokeniser:
         self.settings, self.layout = settings, Layout(settings.nodes)
         self._seconds, self._hash_key = seconds, f"{seed % 2**64:016x}"
         self._nodes, self._memory = NodeIndex(), LongMemory()
-        self._pairs, self._bits = np.empty(0, np.int64), np.empty(0, np.uint16)
+        self._pairs: NDArray[np.int64] = np.empty(0, np.int64)
+        self._bits: NDArray = np.empty(0, np.uint16)
         self._hashes = np.empty(0, np.uint64)
         ages = np.arange(settings.history)
         weights = ((np.arange(1 << settings.history)[:, None] >> ages) & 1) @ ROSTER_DECAY**ages

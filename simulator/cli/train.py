@@ -1,0 +1,24 @@
+"""train the generator and LEMD on the source period, and save them"""
+
+import argparse
+
+from driftsim.simulator.cli.options import add_data, add_fields, add_groups, given
+from driftsim.simulator.settings import TRAINED, OutputSettings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data(parser)
+    parser.add_argument("--out", metavar="MODEL", required=True, help="the file to write")
+    add_groups(parser, "read", "cut", "common", *TRAINED)
+    add_fields(parser, OutputSettings, "output", "overwrite", "quiet")
+
+
+def main(args: argparse.Namespace) -> int:
+    from driftsim.simulator.replaying import train
+
+    model = train(args.data, args.out, **{"quiet": False} | given(args))
+    end = model.timeline.label(model.timeline.start(model.period.target))
+    print(
+        f"Saved {args.out}, for windows of {model.timeline.every} from {end} (index {model.period.target})."
+    )
+    return 0

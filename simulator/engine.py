@@ -1,0 +1,173 @@
+"""The replay engine. It does no I/O: snapshots go in, in order, and records come out."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from driftsim.correctors.assembly import Lineup
+from driftsim.correctors.contract import Observation, Window
+from driftsim.correctors.panel import Commitment, Panel
+from driftsim.models.generator.protocols import Generator, OffersLoss
+from driftsim.models.generator.sampler import WindowSampler
+from driftsim.simulator.model import Model
+from driftsim.simulator.prediction.facade import Predictions
+from driftsim.simulator.records import Egos, Record, Scores
+from driftsim.simulator.scoring import score
+from driftsim.simulator.settings import Settings
+from driftsim.simulator.stopwatch import Stopwatch
+from driftsim.simulator.tally import Tally
+from driftsim.streams.arrays import frozen, window_rng
+from driftsim.streams.covariates import Covariates
+from driftsim.streams.snapshots import Snapshot
+from driftsim.streams.tokens.tokeniser import Pool, Tokeniser
+
+EXAMPLES = 4
+
+
+class Engine:
+    """Call `warm_up` with the model's source period, then `step` with each later snapshot."""
+
+    def __init__(
+        self,
+        model: Model,
+        generator: Generator,
+        lineup: Lineup,
+        predictions: Predictions | None,
+        covariates: Covariates,
+        settings: Settings,
+        watch: Stopwatch | None = None,
+    ) -> None:
+        self.model, self.predictions, self.watch = model, predictions, watch or Stopwatch()
+        self._generator, self._covariates, self._settings = generator, covariates, settings
+        self._seed = settings.common.seed
+        self._tokeniser = Tokeniser(model.tokens, self._seed, model.timeline.seconds)
+        self.layout = self._tokeniser.layout
+        self.panel = Panel(lineup, generator)
+        self.tally = Tally(self.panel.names, self.panel.oracles, self.layout.slots, len(covariates.names))
+        self.index = 0
+        """The window whose snapshot comes next."""
+
+    def step(self, snapshot: Snapshot) -> Record:
+        watch, scores, egos = self.watch, None, None
+        # 1. Open, and 2. commit. Neither is given the snapshot.
+        with watch("tokens"):
+            pool = self._open()
+        if pool:
+            with watch("sampling"):
+                sampler = self._sampler(pool)
+                window = self._window(pool, sampler.plain(self._generator).expected)
+                commitments = self.panel.commit(window, sampler)
+        # 3. Reveal.
+        with watch("tokens"):
+            tokens = self._reveal(pool, snapshot)
+        if pool:
+            observation = Observation(window, tokens, frozen(tokens.mean(0)))
+            with watch("sampling"):
+                commitments |= self.panel.peek(observation, sampler)
+            with watch("scoring"):
+                scores, egos = self._score(observation, commitments), self._egos(pool, tokens, commitments)
+        with watch("prediction"):
+            outcome = self.predictions.score(snapshot) if self.predictions else None
+        # 4. Learn.
+        if scores:
+            with watch("learning"):
+                self.panel.learn(observation)
+            with watch("bound"):
+                self.tally.update(window.index, scores, window.covariates)
+        self._observe(snapshot)
+        rows, pairs = (outcome.rows, outcome.pairs) if outcome else ([], None)
+        return Record(
+            snapshot.index, snapshot.start, snapshot.end, len(snapshot.edges), scores, egos, rows, pairs
+        )
+
+    def warm_up(self, snapshots: Iterable[Snapshot]) -> None:
+        """Windows that are learnt from but not scored, except that calibration gives the yardstick."""
+        for snapshot in snapshots:
+            if pool := self._open():
+                own = self._sampler(pool).plain(self._generator)
+                window = self._window(pool, own.expected)
+            tokens = self._reveal(pool, snapshot)
+            if pool:
+                observation = Observation(window, tokens, frozen(tokens.mean(0)))
+                self.panel.rehearse(observation)
+                scores = Scores(len(pool), observation.marginal, window.forecast, {}, {}, {})
+                if window.part in ("stopping", "calibration"):
+                    scores = self._score(observation, {"none": Commitment(self._generator, None, own.tokens)})
+                self.tally.warm(window.index, window.part, scores, window.covariates)
+            # The predictors come warm from the source period.
+            if snapshot.index >= self.model.period.target:
+                self._observe(snapshot)
+
+    def retrace(self, snapshot: Snapshot, record: Record) -> None:
+        """Rebuild what `step` left behind from its record, after `panel.restore`. Nothing is sampled."""
+        if (pool := self._open()) and record.scores:
+            window = self._window(pool, record.scores.forecast)
+        tokens = self._reveal(pool, snapshot)
+        if record.scores:
+            self.panel.rehearse(Observation(window, tokens, frozen(record.scores.observed)), restored=True)
+            self.tally.update(window.index, record.scores, window.covariates)
+        self._observe(snapshot)
+
+    def _open(self) -> Pool | None:
+        return (
+            None
+            if self._tokeniser.idle
+            else self._tokeniser.open(self.index, self.model.timeline.start(self.index))
+        )
+
+    def _sampler(self, pool: Pool) -> WindowSampler:
+        return WindowSampler(pool.context, self.layout, self._settings.sampler, self._seed, self.index)
+
+    def _window(self, pool: Pool, forecast: NDArray[np.float64]) -> Window:
+        start, end = self.model.timeline.starts([self.index, self.index + 1]).tolist()
+        part, covariates = self.model.period.part(self.index), self._covariates.at(self.index)
+        return Window(
+            self.index, start, end, part, frozen(forecast.clip(0, 1)), pool.context, covariates, self._seed
+        )
+
+    def _reveal(self, pool: Pool | None, snapshot: Snapshot) -> NDArray[np.bool_]:
+        if snapshot.index != self.index:
+            raise ValueError(f"window {self.index} comes next, not {snapshot.index}")
+        self.index += 1
+        return self._tokeniser.reveal(pool, snapshot)
+
+    def _observe(self, snapshot: Snapshot) -> None:
+        if self.predictions:
+            with self.watch("prediction"):
+                self.predictions.observe(snapshot)
+
+    def _score(self, observation: Observation, commitments: dict[str, Commitment]) -> Scores:
+        window, real = observation.window, observation.tokens
+        losses = {}
+        for key, generator in {id(c.generator): c.generator for c in commitments.values()}.items():
+            if isinstance(generator, OffersLoss):
+                with torch.no_grad():
+                    losses[key] = float(
+                        generator.loss(window.context, real, window_rng(self._seed, window.index, "loss"))
+                    )
+        generated, errors = score(
+            real,
+            [c.tokens for c in commitments.values()],
+            [losses.get(id(c.generator)) for c in commitments.values()],
+            self.layout,
+            self.model.joint_slots,
+        )
+        return Scores(
+            pool=len(real),
+            observed=observation.marginal,
+            forecast=window.forecast,
+            generated=dict(zip(commitments, generated, strict=True)),
+            targets={name: c.target for name, c in commitments.items() if c.target is not None},
+            errors=dict(zip(commitments, errors, strict=True)),
+        )
+
+    def _egos(self, pool: Pool, real: NDArray[np.bool_], commitments: dict[str, Commitment]) -> Egos:
+        """Every centre's tokens if they are saved, and otherwise those of the few with the busiest past."""
+        rows = np.arange(len(pool))
+        if not self._settings.replay.save_egos:
+            busy = np.bitwise_count(pool.context.packed[:, : self.layout.nodes]).sum(1, dtype=np.int64)
+            rows = np.argsort(-busy, kind="stable")[:EXAMPLES]
+        tokens = {"observed": real[rows]} | {name: c.tokens[rows] for name, c in commitments.items()}
+        return Egos(self._tokeniser.rosters(pool, rows).tolist(), tokens)

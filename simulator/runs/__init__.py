@@ -1,0 +1,1 @@
+"""Run folders: written window by window, resumed after an interruption, and read back."""

@@ -1,0 +1,103 @@
+"""Every setting of a run, in groups. Options and keyword arguments are these fields, flattened."""
+
+import os
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from typing import Any
+
+from driftsim.models.generator.settings import GeneratorTraining, SamplerSettings
+from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.options import option, validate
+from driftsim.streams.settings import CutSettings, ReadSettings
+from driftsim.streams.tokens.settings import TokenSettings
+
+
+@dataclass(frozen=True)
+class CommonSettings:
+    seed: int = option(0, "fixes every random choice", "SEED", within=(0, 2**32 - 1))
+    device: str = option("cpu", "where torch runs, such as cpu or cuda", "DEVICE")
+
+    def __post_init__(self) -> None:
+        validate(self)
+
+
+@dataclass(frozen=True)
+class ReplaySettings:
+    correctors: tuple[Any, ...] = option(
+        (),
+        "a corrector, with any (key=value, ...); repeatable; replaces the default set",
+        "NAME|FILE.py:Class",
+    )
+    generator: Any = option(None, "deploy your own generator", "FILE.py:Class")
+    covariates: Any = option(None, "a table of times and numbers that are known in advance", "FILE")
+    save_egos: bool = option(False, "write every real and generated ego-network to egos.parquet")
+
+
+@dataclass(frozen=True)
+class OutputSettings:
+    """None of these changes a figure."""
+
+    overwrite: bool = option(False, "replace an earlier run or model")
+    quiet: bool = option(False, "print no notes and no progress bars")
+    pace: float = option(0.0, "least time between two windows", "SECONDS", within=(0, 86_400))
+    checkpoint_every: float = option(20.0, "time between checkpoints", "SECONDS", within=(0, 86_400))
+
+    def __post_init__(self) -> None:
+        validate(self)
+
+
+@dataclass(frozen=True)
+class MetricsSettings:
+    metrics_port: int | None = option(
+        None, "serve Prometheus metrics on this port", "PORT", within=(0, 65_535)
+    )
+    metrics_host: str = option("127.0.0.1", "the address on which metrics are served", "ADDRESS")
+    linger: float = option(0.0, "keep serving metrics this long after the end", "SECONDS", within=(0, 10**9))
+
+    def __post_init__(self) -> None:
+        validate(self)
+
+
+@dataclass(frozen=True)
+class Settings:
+    read: ReadSettings
+    cut: CutSettings
+    common: CommonSettings
+    tokens: TokenSettings
+    generator_training: GeneratorTraining
+    predictor_training: PredictorTraining
+    replay: ReplaySettings
+    sampler: SamplerSettings
+    prediction: PredictionSettings
+    output: OutputSettings
+    metrics: MetricsSettings
+    given: Mapping[str, Any] = field(default_factory=dict)
+    """The options that were named, as opposed to left at their defaults."""
+
+    @classmethod
+    def of(cls, **options: Any) -> "Settings":
+        homes = {spec.name: (group, spec) for group, kind in GROUPS.items() for spec in fields(kind)}
+        values: dict[str, dict[str, Any]] = {group: {} for group in GROUPS}
+        for name, value in options.items():
+            if name not in homes:
+                hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, homes, 1))
+                raise DriftsimError(f"unknown setting {name!r}{hint}")
+            group, spec = homes[name]
+            if isinstance(value, os.PathLike):
+                value = os.fspath(value)
+            if isinstance(spec.default, tuple) and not isinstance(value, Mapping):
+                value = tuple(value) if isinstance(value, list | tuple) else (value,)
+            if value is not None:
+                values[group][name] = value
+        given = {name: value for group in values.values() for name, value in group.items()}
+        return cls(**{group: kind(**values[group]) for group, kind in GROUPS.items()}, given=given)
+
+
+GROUPS: dict[str, Any] = {
+    name: kind for name, kind in typing.get_type_hints(Settings).items() if name != "given"
+}
+# What a model is trained with, and so cannot be changed when it is replayed.
+TRAINED = ("tokens", "generator_training", "predictor_training")

@@ -1,0 +1,70 @@
+"""Side information that is known in advance, as a vector for each window."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from driftsim.streams.arrays import frozen
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.events import Events
+from driftsim.streams.reading import names, read_table, read_times
+from driftsim.streams.settings import ReadSettings
+from driftsim.streams.timeline import DAY, UNITS, Timeline
+
+MOST_COLUMNS = 32
+TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """A window has the mean of the rows in it, and zeros if there are none."""
+
+    names: list[str] = field(default_factory=list)
+    _values: dict[int, NDArray[np.float64]] = field(default_factory=dict)
+    _days: Timeline | None = None
+    """The run's timeline, if the rows are whole days that each cover several of its windows."""
+
+    def at(self, index: int) -> NDArray[np.float64]:
+        key = int(self._days.start(index) // DAY) if self._days else index
+        return frozen(self._values.get(key, np.zeros(len(self.names))))
+
+    @classmethod
+    def read(cls, source: Any, timeline: Timeline, settings: ReadSettings) -> "Covariates":
+        """From a path or a DataFrame: the column named like a time, or else the first, and numbers."""
+        if source is None:
+            return cls()
+        table = source if isinstance(source, pd.DataFrame) else read_table(source, settings.encoding)
+        if not (len(table) and 2 <= table.shape[1] <= MOST_COLUMNS + 1):
+            raise DriftsimError(f"--covariates needs rows with a time and 1 to {MOST_COLUMNS} numbers")
+        header = [str(name) for name in table.columns]
+        at = (names.times(header) or [0])[0]
+        unit = float(UNITS.get(settings.time_unit or "s", 1))
+        axis = replace(Events.from_arrays([0], [1], [0], "the stream"), axis=timeline.axis, unit=unit)
+        times = read_times(table.iloc[:, at], axis, settings)
+        if np.isnan(times).any():
+            raise DriftsimError(
+                f"--covariates: row {np.isnan(times).argmax() + 1} has no time in {header[at]!r}"
+            )
+        others = [column for column in range(len(header)) if column != at]
+        values = pd.DataFrame({k: _numbers(table.iloc[:, k], header[k], settings) for k in others})
+        daily = timeline.axis == "dates" and (timeline.seconds or DAY) < DAY and not (times % DAY).any()
+        means = (
+            values.groupby((times // DAY).astype(int) if daily else timeline.index(times)).mean().fillna(0.0)
+        )
+        rows = dict(zip(means.index.tolist(), means.to_numpy(), strict=True))
+        return cls([header[k] for k in others], rows, timeline if daily else None)
+
+
+def _numbers(column: pd.Series, name: str, settings: ReadSettings) -> NDArray[np.float64]:
+    text = column.astype(str).fillna("").str.strip().str.lower().replace(TRUTH)
+    if settings.decimal == "comma":
+        text = text.str.replace(",", ".")
+    values = pd.to_numeric(text, errors="coerce").to_numpy(float)
+    if (bad := ~np.isfinite(values) & (text != "").to_numpy()).any():
+        cell = column.iloc[bad.argmax()]
+        cure = ": add --decimal comma" if "," in str(cell) else ""
+        raise DriftsimError(f"--covariates: {cell!r} in column {name!r} is not a number{cure}")
+    return values
