@@ -84,7 +84,10 @@ def number_nodes(
     else:
         numbers = places = np.flatnonzero(_used(columns, size))
     check_node_count(len(numbers))
-    order = np.argsort(numbers.astype("S"))
+    # Padded with zeros on the right, numbers sort as their text does. A stable sort keeps 1 before 10.
+    powers = 10 ** np.arange(19, dtype=np.uint64)
+    unsigned = numbers.astype(np.uint64)
+    order = np.argsort(unsigned * powers[18 - np.searchsorted(powers[1:], unsigned, "right")], kind="stable")
     position = np.empty(size, np.int32)
     position[places[order]] = np.arange(len(order))
     ids = np.fromiter(map(str, numbers[order].tolist()), object, len(order))

@@ -8,7 +8,7 @@ from driftsim.streams.options import option, validate
 Moment = str | float | date
 Duration = str | float | timedelta
 
-TIME_UNITS = ("ns", "us", "ms", "s", "min", "h", "d", "w", "y", "step")
+TIME_UNITS = ("ns", "us", "ms", "s", "min", "h", "d", "w", "y", "step", "excel")
 DEFAULT_SPLIT = "60%"
 
 

@@ -14,11 +14,11 @@ STRAY_SHARE = 0.05
 MOST_WINDOWS, FEWEST_WINDOWS, EVENTS_PER_WINDOW = 200, 24, 20
 # Plain numbers that span more than this are too many for steps, so their automatic width is a duration.
 STEP_SPAN = 20_000
-_DURATIONS = "1ms 0.1s 1s 5s 10s 20s 1min 5min 10min 30min 1h 2h 6h 12h 1d 1w 2w 1mo 3mo 1y 2y 5y 10y 50y"
+_DURATIONS = "1ms 0.1s 1s 5s 20s 1min 5min 10min 30min 1h 2h 6h 12h 1d 1w 2w 1mo 3mo 1y 2y 5y 10y 50y"
 
 
 def body(times: Times) -> slice:
-    """The times without strays: the few at either end that lie further from the rest than the rest is long."""
+    """The times without strays: the few at either end that are further off than the rest is long."""
     few = int(STRAY_SHARE * len(times)) or int(len(times) >= 10)
     first, last = few, len(times) - 1 - few
     if not few or times[first] == times[last]:
@@ -70,7 +70,7 @@ def _resolution(times: Times) -> int:
 
 
 def _sample(times: Times) -> Times:
-    return np.unique(np.append(times[:: 1 + len(times) // 50_000], times[-1]))
+    return np.unique(np.append(times[:: 1 + len(times) // 50_000], times[-1000:]))
 
 
 def suitable_width(times: Times, axis: Axis) -> Width:

@@ -16,6 +16,7 @@ from driftsim.streams.reading import names
 from driftsim.streams.reading.attributes import attribute_columns, in_fixed_order, with_attributes
 from driftsim.streams.reading.columns import Layout, layout
 from driftsim.streams.reading.dates import Unreadable
+from driftsim.streams.reading.doubts import doubts
 from driftsim.streams.reading.ids import number_ids
 from driftsim.streams.reading.table import Column, Table, as_text
 from driftsim.streams.reading.times import Times, parse_times
@@ -53,7 +54,12 @@ def assemble(table: Table, settings: ReadSettings, attributes: bool) -> Events:
     )
     events = trimmed(events, settings, _faults(events, lacking))
     events = replace(
-        events, notes=[_columns_note(table, found, times), *events.notes, *_doubts(events, table, found)]
+        events,
+        notes=[
+            _columns_note(table, found, times),
+            *events.notes,
+            *doubts(events, table, found, settings.time_unit is not None),
+        ],
     )
     return in_fixed_order(events) if attributes else events
 
@@ -117,21 +123,3 @@ def _columns_note(table: Table, found: Layout, times: Times) -> str:
         "+".join(map(table.title, found.time)),
     )
     return f"Columns, {found.how}: source = {source}, target = {target}, time = {time} ({times.how})."
-
-
-def _doubts(events: Events, table: Table, found: Layout) -> list[str]:
-    if events.bipartite:
-        return ["Bipartite: sources and targets are different nodes."]
-    notes = []
-    if marked := sum(
-        np.searchsorted(events.ids, chr(ord(mark) + 1)) - np.searchsorted(events.ids, mark) for mark in "#%"
-    ):
-        notes.append(
-            f"Ids that start with # or %: {marked:,}. They are names; a comment has a space after its mark."
-        )
-    users = names.key(table.title(found.source)) == "user" and not names.key(
-        table.title(found.target)
-    ).startswith("user")
-    if users or not any(np.isin(events.source[:rows], events.target[:rows]).any() for rows in (1000, None)):
-        notes.append("If sources and targets are different kinds of node, add --bipartite.")
-    return notes

@@ -26,7 +26,7 @@ def attribute_columns(
     )
     taken += names.not_features(header) + names.times(header)
     return category, [
-        at for at in range(table.width) if at != category and at not in taken and table.mostly(at, NUMBER)
+        at for at in table.data_columns if at != category and at not in taken and table.mostly(at, NUMBER)
     ]
 
 

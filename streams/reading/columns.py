@@ -75,7 +75,7 @@ def _by_name(table: Table) -> tuple[int, int, int] | None:
         return None
     ends = names.ends(table.header)
     times = [at for at in names.times(table.header) if not table.mostly(at, CLOCK) or table.mostly(at, DATE)]
-    others = [at for at in range(table.width) if at not in (ends or times)]
+    others = [at for at in table.data_columns if at not in (ends or times)]
     if ends:
         times = times or [at for at in others if table.mostly(at, DATE)]
         if len(times) == 1:
@@ -83,8 +83,9 @@ def _by_name(table: Table) -> tuple[int, int, int] | None:
         problem = "has several columns that could be the time" if times else "has no column named like a time"
         numeric = [at for at in others if mostly([row[at] for row in table.rows], timelike)]
         raise _unsure(table, problem, (*ends, (times or numeric or others)[-1]) if others else None)
-    if len(times) == 1 and len(others) == 2:
-        return others[0], others[1], times[0]
+    nodes = [at for at in others if at not in names.weights(table.header)]
+    if len(times) == 1 and len(nodes) == 2:
+        return nodes[0], nodes[1], times[0]
     if times and len(others) >= 2:
         raise _unsure(
             table, "has no columns named like a source and a target", (others[0], others[1], times[0])

@@ -116,7 +116,7 @@ def _days(
 
 
 def _worded(texts: pa.Array) -> NDArray[np.float64]:
-    """Dates with the month's English name, or ISO's compact form. Without a year, pandas would make one up."""
+    """Dates with an English month, or in ISO's compact form. pandas would make up a missing year."""
     whole = re.compile(
         rf"(?i)(?=.*{_MONTH})(?=.*(?<![-+:\d])\d{{4}}\b)"
         rf"|\d\d?[- ]{_MONTH}[a-z]*[- ]\d\d|\d{{8}}T\d{{4}}"

@@ -24,11 +24,20 @@ from driftsim.streams.reading.table import Column, Table
 
 def text_table(content: Content, name: str, names_columns: NamesColumns) -> Table:
     dialect = sniff(content, name, names_columns)
+    last: dict[int, Column] = {}
+
+    def read(positions: list[int]) -> list[Column]:
+        # A file without a header is read once to tell its columns apart, and need not be read again.
+        if not last.keys() >= set(positions):
+            last.clear()
+            last.update(zip(positions, _read(content, dialect, name, positions), strict=True))
+        return [last[at] for at in positions]
+
     return Table(
         name,
         dialect.header,
         dialect.rows,
-        partial(_read, content, dialect, name),
+        read,
         dialect.comments,
         dialect.delimiter == ";",
         partial(_locate, content),
@@ -61,7 +70,7 @@ def _read(content: Content, dialect: Dialect, name: str, positions: list[int]) -
             body = _single_spaced(bytes(body))
         table = _parse_ragged(parse, body, content, dialect, name, wanted)
     if quoted:
-        _check_quotes(bytes(body), dialect.delimiter, name)
+        _check_quotes(bytes(body), len(table), dialect.delimiter, name)
     if remarks:
         table = table.filter(pc.invert(pc.match_substring_regex(table["0"], COMMENT)))
     return [table[str(at)] for at in positions]
@@ -119,12 +128,13 @@ def _single_spaced(body: bytes) -> bytes:
     return body.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")
 
 
-def _check_quotes(body: bytes, delimiter: str, name: str) -> None:
-    """Arrow lets a quote that is never closed swallow the rows below it."""
-    if body.count(b'"') % 2 == 0:
+def _check_quotes(body: bytes, rows: int, delimiter: str, name: str) -> None:
+    """Arrow lets a quote that is never closed swallow the rows below it, up to any other quote."""
+    if rows == body.count(b"\n") + (not body.endswith(b"\n")):
         return
-    edge = re.escape(delimiter.encode()) + rb"\r\n"
-    for cell in re.finditer(rb'(?<![^%b])"(?:[^"]|"")*+("(?![^%b]))?' % (edge, edge), body):
-        if not cell[1] and b"\n" in cell[0].rstrip():
-            shown = cell[0][:40].decode(errors="replace").splitlines()[0]
-            raise DriftsimError(f"{name} has a quote that is never closed, at {shown!r}")
+    inside = rb"[^" + re.escape(delimiter.encode()) + rb"\r\n]"
+    closed = rb'"(?:[^"]++|"")*+" *+(?!' + inside + rb')|"[^"\n]*+"'
+    sound = re.match(rb'(?:[^"]++|(?<=' + inside + rb')"|' + closed + rb")*+", body)
+    if sound and (rest := body[sound.end() : sound.end() + 40]):
+        shown = rest.decode(errors="replace").splitlines()[0]
+        raise DriftsimError(f"{name} has a quote that is never closed, at {shown!r}")

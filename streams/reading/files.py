@@ -23,7 +23,7 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _DAMAGED = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
-_NOT_DATA = re.compile(r"(?i)(^|/)(\.|__MACOSX|readme|licen[cs]e)[^/]")
+_NOT_DATA = re.compile(r"(?i)(^|/)(\.[^/]|__MACOSX|readme|licen[cs]e)")
 # What DyGLib, TGB, Network Repository and Netzschleuder call the edge list in their archives.
 _EDGE_LISTS = re.compile(r"ml_.*\.csv|.*edgelist.*\.csv|.*\.edges|edges\.csv")
 

@@ -21,6 +21,7 @@ _TIMES = (
 _TIME_UNITS = r"(s|sec|secs|seconds|ms|millis|us|ns|utc|unix|iso)$"
 _CATEGORIES = "category categories relationtype relation edgetype eventtype type tournament kind"
 _NOT_FEATURES = "id idx index unnamed0 label statelabel"
+_WEIGHTS = "weight w amount value rating score count label"
 _SIDE_FILES = "id node name label class group department value"
 
 
@@ -67,7 +68,11 @@ def category(header: list[str]) -> int | None:
 
 
 def not_features(header: list[str]) -> list[int]:
-    return find(header, _NOT_FEATURES) + [0] * (not header[0])
+    return find(header, _NOT_FEATURES)
+
+
+def weights(header: list[str]) -> list[int]:
+    return find(header, _WEIGHTS)
 
 
 def of_side_file(row: list[str]) -> bool:

@@ -4,11 +4,13 @@ import io
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.limits import MAX_BYTES
@@ -70,12 +72,12 @@ def _table(
 
 def plain_column(values: Any) -> Column:
     """One of the types that the rest of the reader knows; anything else as its text."""
-    if not isinstance(values, Column):
+    if not isinstance(values, pa.ChunkedArray):
         try:
             values = pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError):
             values = _texts(values)
-        values = values if isinstance(values, Column) else pa.chunked_array([values])
+        values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
     kind = values.type
     if pa.types.is_dictionary(kind):
         return plain_column(values.cast(kind.value_type))
@@ -131,6 +133,19 @@ def _parquet_table(content: Content, name: str) -> Table:
 
 
 def _json_table(content: Content, name: str) -> Table:
+    from pyarrow.json import read_json
+
+    # Arrow is much faster, but takes only one object a line and one type a key, and rounds long integers.
+    with suppress(pa.ArrowException):
+        table = read_json(pa.BufferReader(content))
+        table.validate(full=True)
+        floats = (column for column in table.columns if pa.types.is_floating(column.type))
+        if all((pc.max(pc.abs(column)).as_py() or 0) < 2**53 for column in floats):
+            return _arrow_table(table, name)
+    return _any_json_table(content, name)
+
+
+def _any_json_table(content: Content, name: str) -> Table:
     """JSON Lines, or one array of objects. Numbers stay text, so that long ids keep their digits."""
     try:
         text = str(content, "utf-8")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Column: TypeAlias = pa.ChunkedArray
 
 MISSING = re.compile(r"(?i)|-|\?|\\N|#?n/?a|nan|nat|null|none")
-NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(\d(?:[\d.,]|[ '\xa0\u202f]\d{3}(?!\d))*|[.,]\d+)([eE][-+]?\d+)?")
 DATE = re.compile(
     r"(?i)\d{1,4}([-/.]) ?\d\d?\1 ?\d{1,4}\b.*|\d{1,4}([-/.])\d\d?\2\d\d?T.*|\d{4}-\d\d|\d{8}T\d{4}.*"
     r"|(\w{3,9},? )?(\d\d?[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[-. ]+\d.+"
@@ -37,6 +37,11 @@ class Table:
     @property
     def width(self) -> int:
         return len(self.rows[0])
+
+    @property
+    def data_columns(self) -> range:
+        """All but the row numbers that pandas and R write first, under an empty name."""
+        return range(int(self.header is not None and not self.header[0]), self.width)
 
     def title(self, position: int) -> str:
         """How a column is named in messages and in `--columns`."""
@@ -85,7 +90,10 @@ def loose_numbers(column: Column) -> NDArray[np.float64]:
     """Numbers with either decimal mark, and NaN for anything else."""
     numbers = cast(column, pa.float64())
     if numbers is None:
-        texts = pc.replace_substring(as_text(column), ",", ".")
+        texts = as_text(column)
+        grouped = pc.match_substring_regex(texts, r"^\d{1,3}(\D\d{3}){2}")
+        whole = pc.replace_substring_regex(texts, r"\D(\d{3})\b", r"\1")
+        texts = pc.replace_substring(pc.if_else(grouped, whole, texts), ",", ".")
         sound = pc.match_substring_regex(texts, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
         numbers = pc.if_else(sound, texts, None).cast(pa.float64())
     return numbers.to_numpy()

@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from driftsim.streams.reading.dates import Unreadable, parse_dates
 from driftsim.streams.reading.table import Column, as_text, cast, distinct, is_text
 from driftsim.streams.settings import ReadSettings
-from driftsim.streams.timeline import EARLIEST, LATEST, UNITS, Axis, plain
+from driftsim.streams.timeline import DAY, EARLIEST, LATEST, UNITS, Axis, plain
 
 UNIX_FROM = 1e8
 """March 1973. Times that start nearer to 0 count from some start of their own."""
 
 YEARS = (1500, 2100)
+EXCEL_DAYS = (25_569, 55_153)
+"""1970 and 2050 as spreadsheets count days."""
+
 # Seconds reach 1e11 in the year 5138, and milliseconds reached it in 1973.
 _SCALES = {"ms": 1e11, "us": 1e14, "ns": 1e17}
 _WORDS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
@@ -128,6 +131,9 @@ def _from_numbers(values: NDArray[np.float64], settings: ReadSettings) -> Times:
     unit = settings.time_unit
     if unit in ("y", "step"):
         return Times(values, "years", "years") if unit == "y" else Times(values, "numbers", "steps")
+    if unit == "excel":
+        seconds = np.round((values - EXCEL_DAYS[0]) * DAY, 3)
+        return _within_calendar(Times(seconds, "dates", "spreadsheet dates"))
     if unit is not None:
         return _scaled(values, unit, f"{_WORDS[unit]} since 1970")
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)

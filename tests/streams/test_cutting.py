@@ -1,0 +1,209 @@
+import re
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from driftsim.streams.binning import bin_events
+from driftsim.streams.cutting import cut
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.events import Events
+from driftsim.streams.reading import read_events
+from driftsim.streams.settings import CutSettings, ReadSettings
+from driftsim.streams.snapshots import Snapshot, SourcePeriod
+
+DAY = 86_400
+MONDAY = 978_307_200  # 2001-01-01
+
+
+def at(times, axis="dates"):
+    source = np.arange(len(times)) % 7
+    return replace(Events.from_arrays(source, source + 1, times, "made"), axis=axis)
+
+
+def daily(days, each=50):
+    """`each` events on each of these days after MONDAY, at odd times."""
+    days = np.repeat(days, each)
+    return MONDAY + DAY * (days + np.random.default_rng(0).uniform(0.01, 0.99, len(days)))
+
+
+def contents(snapshots):
+    return [(s.index, s.start, s.end, s.nodes.tolist(), s.edges.tolist()) for s in snapshots]
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(0, 11), st.integers(12, 13) | st.integers(0, 11), st.integers(-9, 30), st.booleans()
+        )
+    )
+)
+def test_snapshots_agree_with_sets_of_pairs(rows):
+    rows = [(0, 1, 0, False), *(row for row in rows if row[0] != row[1])]
+    source, target, time, held = map(np.array, zip(*rows, strict=True))
+    events = replace(Events.from_arrays(source, target, time, "made"), axis="numbers")
+    found = list(bin_events(events, 4).snapshots(held_out=held))
+    assert [s.start for s in found] == list(range(time.min() // 4 * 4, time.max() + 1, 4))
+    for index, snapshot in enumerate(found):
+        inside = [(str(u), str(v), h) for u, v, t, h in rows if snapshot.start <= t < snapshot.start + 4]
+        expected = Snapshot.from_pairs(index, snapshot.start, snapshot.start + 4, [row[:2] for row in inside])
+        assert contents([snapshot]) == contents([expected])
+        marked = set(map(frozenset, snapshot.pairs[snapshot.held_out]))
+        assert marked == {frozenset((u, v)) for u, v, h in inside if h}
+
+
+def test_a_range_of_snapshots_is_a_slice_of_them_all():
+    windows = bin_events(at(daily([0, 1, 5000, 9000, 9001], each=2)), "1d")
+    everything = contents(windows.snapshots())
+    assert len(everything) == 9001
+    assert contents(windows.snapshots(3, 5001)) == everything[3:5001]
+
+
+@pytest.mark.parametrize(
+    ("times", "every", "count"),
+    [
+        (daily(range(14)), "1w", 1),
+        (MONDAY + DAY * np.arange(14), "1w", 2),
+        (MONDAY + DAY * np.arange(13), "1w", 1),
+        (MONDAY + DAY * np.arange(13), "1d", 13),
+        (MONDAY + 20 * np.arange(360), "1h", 2),
+        (np.arange("2001-01", "2003-01", dtype="M8[M]").astype("M8[s]").astype(int), "1y", 2),
+        (np.arange("2001-01", "2002-12", dtype="M8[M]").astype("M8[s]").astype(int), "1y", 1),
+    ],
+)
+def test_the_last_bin_counts_only_if_the_data_cover_it(times, every, count):
+    assert bin_events(at(times), every).count == count
+
+
+def test_every_bin_of_whole_steps_is_whole():
+    assert bin_events(at(range(16), "numbers"), 5).count == 4
+    assert bin_events(at(np.arange(16) + 0.25, "numbers"), 5).count == 3
+
+
+@pytest.mark.parametrize(
+    ("split", "target"),
+    [(None, 60), ("60.1%", 61), ("2001-02-10", 40), ("2001-02-10T08:00", 41), (datetime(2001, 2, 10), 40)],
+)
+def test_deployment_starts_with_the_first_window_after_the_split(split, target):
+    stream = cut(at(daily(range(100))), CutSettings("1d", split))
+    assert stream.period.target == stream.first_scored == target
+
+
+def test_the_source_period_is_divided_by_its_windows_with_events():
+    stream = cut(at(daily(range(0, 90, 3))), CutSettings("1d", "2001-03-02"))
+    assert stream.period == SourcePeriod(stopping=3 * 14, calibration=3 * 17, target=60)
+
+
+def test_strays_are_pointed_out_and_move_neither_width_nor_split():
+    def chosen(stream):
+        return stream.timeline.every, [stream.timeline.start(index) for index in vars(stream.period).values()]
+
+    times = daily(range(100))
+    strays = np.concatenate([np.linspace(0, 3e8, 90), times, [2e9]])
+    stream = cut(at(strays))
+    assert chosen(stream) == chosen(cut(at(times)))
+    start, end = re.findall(r"--(?:start|end) (\S+)", " ".join(stream.notes))
+    assert np.array_equal(read_events(at(strays), ReadSettings(start=start, end=end)).time, times)
+
+
+def test_a_long_gap_is_pointed_out_and_does_not_widen_the_windows():
+    stream = cut(at(daily([*range(60), *range(3000, 3060)])))
+    assert stream.timeline.every == "1d"
+    assert any("2,940 empty windows, from 2001-03-02" in note for note in stream.notes)
+
+
+@settings(max_examples=40)
+@given(st.integers(21, 30), st.lists(st.tuples(st.integers(0, 99), st.floats(0, 9000)), min_size=1))
+def test_later_rows_change_nothing_up_to_a_window(window, later):
+    times = daily([-900, *range(40)], each=3)
+    source = np.arange(len(times)) % 7
+    boundary = MONDAY + window * DAY
+    past = times < boundary
+    nodes, days = map(np.array, zip(*later, strict=True))
+    changed = np.append(source[past], nodes), np.append(times[past], boundary + days * DAY)
+    one, other = (
+        cut(Events.from_arrays(u, u + 1, t, "made"), CutSettings("1d", "2001-01-21"))
+        for u, t in ((source, times), changed)
+    )
+    assert (one.timeline, one.period) == (other.timeline, other.period)
+    assert contents(one.snapshots(895, 900 + window)) == contents(other.snapshots(895, 900 + window))
+
+
+def test_dates_whose_order_shows_only_after_the_split_are_refused():
+    days = [f"{day:02}/01/2001" for day in range(1, 29)]
+    frame = pd.DataFrame({"source": "a", "target": "b", "date": days})
+    assert cut(read_events(frame), CutSettings("1d", "2001-01-20")).period.target == 19
+    with pytest.raises(DriftsimError, match="--date-format dmy"):
+        cut(read_events(frame), CutSettings("1d", "2001-01-08"))
+    assert (
+        cut(read_events(frame, ReadSettings(date_format="dmy")), CutSettings("1d", "2001-01-08")).count == 28
+    )
+
+
+@pytest.mark.parametrize(
+    ("every", "split"), [("1y", None), ("1s", None), ("1d", "100%"), ("1d", "1990"), ("1d", 0.6)]
+)
+def test_settings_that_cannot_work_are_refused_in_a_line_with_some_that_do(every, split):
+    events = at(daily(range(0, 800, 2), each=5))
+    with pytest.raises(DriftsimError) as refusal:
+        cut(events, CutSettings(every, split))
+    advice = re.fullmatch(r".*Try --every (\w+)(?: --split (\S+))?\.?", str(refusal.value))
+    stream = cut(events, CutSettings(advice[1], advice[2] or split))
+    assert stream.count > stream.period.target
+
+
+def test_when_only_strays_pass_the_limit_the_refusal_says_how_to_trim_them():
+    with pytest.raises(DriftsimError, match=r"over the limit.*--start 2001-01-01"):
+        cut(at(np.append(daily(range(3)), 0)), CutSettings("1min"))
+
+
+def test_too_many_snapshots_with_events_are_refused():
+    with pytest.raises(DriftsimError, match="100,001 snapshots"):
+        cut(at(range(100_001), "numbers"), CutSettings(1))
+
+
+@pytest.mark.parametrize("split", ["0%", "101%", "most%", "soon"])
+def test_what_is_no_split_is_refused(split):
+    with pytest.raises(DriftsimError, match="--split"):
+        cut(at(daily(range(30))), CutSettings(split=split))
+
+
+def test_a_whole_file_can_be_the_source_period():
+    stream = cut(at(daily(range(21))), CutSettings("1d", "100%"), need_target=False)
+    assert (stream.period, stream.count) == (SourcePeriod(14, 17, 20), 20)
+
+
+class TestWithASavedModel:
+    trained = cut(at(daily(range(50))), CutSettings("1d", "2001-01-31"))
+
+    def cut(self, events, **settings):
+        return cut(
+            events, CutSettings(**settings), timeline=self.trained.timeline, period=self.trained.period
+        )
+
+    def test_later_data_keep_the_model_s_windows(self):
+        stream = self.cut(at(daily(range(40, 60))), every="24h")
+        assert (stream.period, stream.first_scored, stream.count) == (self.trained.period, 30, 59)
+        assert [s.index for s in stream.snapshots() if len(s.edges)] == list(range(40, 59))
+
+    def test_a_later_split_moves_only_the_first_scored_window(self):
+        stream = self.cut(at(daily(range(50))), split="2001-02-10")
+        assert (stream.period.target, stream.first_scored) == (30, 40)
+
+    @pytest.mark.parametrize(
+        ("events", "settings", "message"),
+        [
+            (at(daily(range(50))), {"every": "1w"}, "trained with --every 1d"),
+            (at(daily(range(50))), {"split": "20%"}, "its own source period"),
+            (at(daily(range(50))), {"split": "2030"}, "no whole window"),
+            (at(daily(range(31))), {}, "no whole window"),
+            (at(range(50), "numbers"), {}, "times are dates"),
+        ],
+    )
+    def test_what_does_not_fit_the_model_is_refused(self, events, settings, message):
+        with pytest.raises(DriftsimError, match=message):
+            self.cut(events, **settings)
