@@ -1,0 +1,88 @@
+"""The correctors' ranking, and the predictors beside their baselines."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from driftsim.simulator.report.axes import Axis
+from driftsim.simulator.report.charts import Chart
+from driftsim.simulator.report.pages import palette
+from driftsim.simulator.report.timelines import clock, grouping, noisy
+from driftsim.simulator.runs.result import Result
+from driftsim.simulator.uncertainty import Mean
+
+TASKS = {"links": "Links", "held_out_links": "Held-out links", "nodes": "Node classes"}
+FIGURES = {
+    "auc_random": "AUC, random negatives",
+    "auc_historical": "AUC, historical negatives",
+    "accuracy": "Accuracy",
+}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    names: list[str]
+    """Deployable correctors from best to worst, then suspected leaks, oracles and failures."""
+    axis: Axis
+
+
+@dataclass(frozen=True)
+class Task:
+    title: str
+    colours: dict[str, str]
+    columns: list[str]
+    rows: dict[str, list[tuple[float | None, tuple[float, float] | None]]]
+    """Each predictor's mean and interval, for each column."""
+    axis: Axis
+    charts: list[Chart]
+
+
+def ranking(summary: dict[str, Any]) -> Ranking:
+    figures = summary["correctors"]
+
+    def place(name: str) -> tuple[Any, ...]:
+        own = figures[name]
+        return "failure" in own, own["sees_present"], own["leak_suspected"], own["squared_error"] or 0
+
+    reaches = [
+        (own.get("squared_error_interval") or [own["squared_error"] or 0])[-1] for own in figures.values()
+    ]
+    top = min(max(reaches), 6 * figures["none"]["squared_error"])
+    return Ranking(sorted(figures, key=place), Axis.linear([0, top, summary["bound"]["high"]]))
+
+
+def tasks(result: Result) -> list[Task]:
+    """Those that have a score."""
+    colours = palette(dict.fromkeys(name for task in TASKS for name in result.summary.get(task, ())))
+    found = (_task(result, task, colours) for task in TASKS)
+    return [task for task in found if task]
+
+
+def _task(result: Result, task: str, colours: dict[str, str]) -> Task | None:
+    means = result.summary.get(task, {})
+    figures = [key for key in FIGURES if any(own.get(key) is not None for own in means.values())]
+    if not figures:
+        return None
+    scored = result.predictions[result.predictions["task"] == task]
+    rows: dict[str, list[Any]] = {name: [] for name in means}
+    charts = []
+    for key in figures:
+        table = scored.pivot(index="window", columns="predictor", values=key)[list(means)].dropna(how="all")
+        for name, row in rows.items():
+            row.append((means[name][key], _interval(table[name].dropna())))
+        axis, times = clock(result, table.index)
+        series = noisy(table.dropna(axis=1, how="all"), times, colours)
+        scale = Axis.linear([1, *(np.nanmin(np.asarray(line.y)) for line in series), 0.5])
+        charts.append(Chart(FIGURES[key], axis, scale, series, caption=grouping(len(table))))
+    lows = [interval[0] if interval else mean for row in rows.values() for mean, interval in row]
+    scale = Axis.linear([*lows, 0.5, 1])
+    return Task(TASKS[task], colours, [FIGURES[key] for key in figures], rows, scale, charts)
+
+
+def _interval(scores: pd.Series) -> tuple[float, float] | None:
+    if len(scores) < 3:
+        return None
+    low, high = Mean.of(scores).interval()
+    return max(low, 0.0), min(high, 1.0)

@@ -1,0 +1,55 @@
+"""Templates, and the colours that every page shares."""
+
+from collections.abc import Iterable
+from functools import cache
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from driftsim.simulator.terminal import number
+
+# Each has a contrast of about 3 to 1 or more, on a white page and on a dark one.
+BLUE, ORANGE, GREEN, PINK, PURPLE = "#2b7de0", "#dd7500", "#12996b", "#d9569a", "#9267e0"
+CYAN, RED, GREY, OLIVE = "#159fb8", "#de4538", "#76808f", "#96900f"
+COLOURS = {
+    "none": RED,
+    "persistence": ORANGE,
+    "extrapolation": PINK,
+    "anchor": GREEN,
+    "tta": PURPLE,
+    "tta+anchor": CYAN,
+    "auto": BLUE,
+    "oracle": GREY,
+    "lemd": BLUE,
+    "edgebank": OLIVE,
+    "decayed_count": "#ad6a45",
+}
+SPARE = (OLIVE, "#ad6a45", "#bf4fd1", "#5c9e31", "#5f6fd6", "#3f8f8f")
+
+
+def palette(names: Iterable[str]) -> dict[str, str]:
+    """A built-in name has the same colour on every page. The others take those that are left."""
+    names = list(names)
+    taken = {COLOURS[name] for name in names if name in COLOURS}
+    spare = cycle([c for c in dict.fromkeys((*SPARE, *COLOURS.values())) if c not in {*taken, GREY, RED}])
+    return {name: COLOURS.get(name) or next(spare) for name in names}
+
+
+@cache
+def environment() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["number"] = number
+    return templates
+
+
+def write_page(template: str, path: Path, **content: Any) -> None:
+    # A file's name may hold bytes that are no text.
+    path.write_text(environment().get_template(template).render(content), "utf-8", "replace")
