@@ -22,6 +22,9 @@ class Sink(Protocol):
     def window(self, record: Record, tally: Tally) -> None:
         """Called once for each target window, in order; after a restart, again from the first."""
 
+    def start(self) -> None:
+        """Called once, before the first new window: after any that a restart sends again."""
+
 
 class Deployment:
     """`feed` it the snapshot for `index`, again and again, then `finish`. A folder that is not `kept`
@@ -42,10 +45,12 @@ class Deployment:
                 engine.model.save(folder.path / MODEL)
         names, save_egos = engine.panel.names, settings.replay.save_egos
         self._tables = Tables(folder.path, engine.model.timeline, engine.layout, names, save_egos)
-        self._sinks, self._checkpointed = [self._tables, *sinks], monotonic()
+        self._sinks, self._checkpointed = sinks, monotonic()
         self._failed: set[str] = set()
         if folder.resumes:
             self._resume()
+        for sink in sinks:
+            sink.start()
 
     @property
     def index(self) -> int:
@@ -69,6 +74,7 @@ class Deployment:
         self._checkpointed = monotonic()
 
     def _emit(self, record: Record) -> None:
+        self._tables.window(record, self.engine.tally)
         for sink in self._sinks:
             sink.window(record, self.engine.tally)
         for name, failure in self.engine.panel.failures.items():
