@@ -12,6 +12,8 @@ from driftsim.streams.reading import names
 from driftsim.streams.reading.columns import Layout, position
 from driftsim.streams.reading.table import NUMBER, Column, Table, as_text, distinct, loose_numbers
 
+_LARGEST = float(np.finfo(np.float32).max)
+
 
 def attribute_columns(
     table: Table, layout: Layout, category_column: str | None
@@ -37,8 +39,8 @@ def with_attributes(events: Events, category: Column | None, features: list[Colu
     if features:
         matrix = np.empty((len(events), len(features)), np.float32)
         for at, column in enumerate(features):
-            matrix[:, at] = loose_numbers(column)
-        events = replace(events, features=np.nan_to_num(matrix, copy=False, posinf=0, neginf=0))
+            matrix[:, at] = np.clip(loose_numbers(column), -_LARGEST, _LARGEST)
+        events = replace(events, features=np.nan_to_num(matrix, copy=False))
     return events
 
 

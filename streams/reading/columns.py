@@ -77,12 +77,17 @@ def _by_name(table: Table) -> tuple[int, int, int] | None:
     times = [at for at in names.times(table.header) if not table.mostly(at, CLOCK) or table.mostly(at, DATE)]
     others = [at for at in table.data_columns if at not in (ends or times)]
     if ends:
-        times = times or [at for at in others if table.mostly(at, DATE)]
+        if not times or not names.sure_times(table.header):
+            times = [at for at in others if at in times or table.mostly(at, DATE)]
         if len(times) == 1:
             return *ends, times[0]
-        problem = "has several columns that could be the time" if times else "has no column named like a time"
+        problem = (
+            "has several columns that could be the time"
+            if times
+            else "has no column that is named like a time and holds dates or numbers"
+        )
         numeric = [at for at in others if mostly([row[at] for row in table.rows], timelike)]
-        raise _unsure(table, problem, (*ends, (times or numeric or others)[-1]) if others else None)
+        raise _unsure(table, problem, (*ends, (times or numeric[::-1] or others)[0]) if others else None)
     nodes = [at for at in others if at not in names.weights(table.header)]
     if len(times) == 1 and len(nodes) == 2:
         return nodes[0], nodes[1], times[0]
@@ -111,11 +116,11 @@ def _konect(table: Table) -> str | None:
 
 
 def _with_clock(table: Table, time: int) -> list[int]:
-    """A bare date is joined by a time of day that is named `time`, or that follows it without a name."""
+    """A bare date is joined by a time of day that is named like one, or that follows it without a name."""
     if not table.mostly(time, DATE) or any(":" in row[time] for row in table.rows):
         return [time]
     header = table.header or [""] * table.width
-    named = [at for at in names.find(header, "time") if table.mostly(at, CLOCK)]
+    named = [at for at in names.find(header, "time clock timeofday hour") if table.mostly(at, CLOCK)]
     following = takewhile(lambda at: not header[at] and table.mostly(at, CLOCK), range(time + 1, table.width))
     return [time, *(named[:1] or following)]
 

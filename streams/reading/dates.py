@@ -132,9 +132,7 @@ def _by_pandas(texts: pa.Array, date_format: str) -> NDArray[np.float64]:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            dates = pd.to_datetime(
-                texts.to_pandas(), format=date_format, utc=True, errors="coerce", dayfirst=True
-            )
+            dates = pd.to_datetime(texts.to_pandas(), format=date_format, utc=True, errors="coerce")
     except (ValueError, re.error) as error:
         raise DriftsimError(f"--date-format {date_format!r} cannot be used: {error}") from None
     if dates.isna().any():

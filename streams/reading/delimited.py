@@ -19,7 +19,7 @@ from driftsim.streams.reading.dialect import (
     split,
 )
 from driftsim.streams.reading.files import Content, not_text
-from driftsim.streams.reading.table import Column, Table
+from driftsim.streams.reading.table import Column, Table, timelike
 
 
 def text_table(content: Content, name: str, names_columns: NamesColumns) -> Table:
@@ -109,7 +109,7 @@ def _parse_ragged(
     for text in texts:
         cells = split(text, dialect.delimiter)
         extra = "".join(cells[width:])
-        if is_comment(text) or text[:1] in "#%":
+        if is_comment(text) or (text[:1] in "#%" and (extra or not any(map(timelike, cells)))):
             continue
         if extra and extra[0] not in "#%":
             raise DriftsimError(

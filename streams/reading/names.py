@@ -16,8 +16,8 @@ _TIMES = (
     "timestamp timestamps ts datetime unixtime unixts unixtimestamp",
     "time t date",
     "createdat created createdutc sentat sent eventtime eventdate timestep step snapshot when epoch",
-    "year month week day hour",
 )
+_PERHAPS_TIME = re.compile(r"year|month|week|day|hour|.+(time|timestamp|date)")
 _TIME_UNITS = r"(s|sec|secs|seconds|ms|millis|us|ns|utc|unix|iso)$"
 _CATEGORIES = "category categories relationtype relation edgetype eventtype type tournament kind"
 _NOT_FEATURES = "id idx index unnamed0 label statelabel"
@@ -53,6 +53,10 @@ def _one(header: list[str], word: str) -> int:
 
 def times(header: list[str]) -> list[int]:
     """The likeliest time columns: one, unless the header leaves it open."""
+    return sure_times(header) or [at for at, name in enumerate(header) if _PERHAPS_TIME.fullmatch(key(name))]
+
+
+def sure_times(header: list[str]) -> list[int]:
     bare = [re.sub(r"(?i)(?<=..)[\W_]" + _TIME_UNITS, "", name) for name in header]
     return next((found for rank in _TIMES if (found := find(bare, rank))), [])
 

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.limits import MAX_BYTES
+from driftsim.streams.reading import names
 from driftsim.streams.reading.delimited import text_table
 from driftsim.streams.reading.dialect import NamesColumns
 from driftsim.streams.reading.files import Content, as_utf8, not_text, read_bytes, too_large
@@ -106,8 +107,8 @@ def _arrow_table(table: pa.Table, name: str) -> Table:
 
 def _frame_table(frame: Any, name: str) -> Table:
     if any(frame.index.names) or frame.index.dtype.kind == "M":
-        names = [level or "time" for level in frame.index.names]
-        frame = frame.reset_index(names=names, allow_duplicates=True)
+        levels = [level or "time" for level in frame.index.names]
+        frame = frame.reset_index(names=levels, allow_duplicates=True)
     unnamed = list(frame.columns) == list(range(frame.shape[1]))
     header = None if unnamed else [str(column) for column in frame.columns]
     first = frame.head(_FIRST_ROWS).astype(object).to_numpy().tolist()
@@ -135,12 +136,15 @@ def _parquet_table(content: Content, name: str) -> Table:
 def _json_table(content: Content, name: str) -> Table:
     from pyarrow.json import read_json
 
-    # Arrow is much faster, but takes only one object a line and one type a key, and rounds long integers.
+    # Arrow is much faster, but takes only one object a line and one type a key.
+    # It also rounds long integers, and respells an id that looks like a date.
     with suppress(pa.ArrowException):
         table = read_json(pa.BufferReader(content))
         table.validate(full=True)
         floats = (column for column in table.columns if pa.types.is_floating(column.type))
-        if all((pc.max(pc.abs(column)).as_py() or 0) < 2**53 for column in floats):
+        dates = {at for at, field in enumerate(table.schema) if pa.types.is_timestamp(field.type)}
+        exact = all((pc.max(pc.abs(column)).as_py() or 0) < 2**53 for column in floats)
+        if exact and dates <= set(names.times(table.column_names)):
             return _arrow_table(table, name)
     return _any_json_table(content, name)
 

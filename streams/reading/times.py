@@ -66,9 +66,9 @@ def parse_times(column: Column, settings: ReadSettings, semicolons: bool = False
 
 
 def _present(column: Column) -> Column:
-    """Null for each cell without a digit: empty, NA, unknown, or a repeated header."""
+    """Null for each cell without a digit (empty, NA, a repeated header), and for MySQL's zero date."""
     texts = as_text(column)
-    return pc.if_else(pc.match_substring_regex(texts, r"\d"), texts, None)
+    return pc.if_else(pc.match_substring_regex(texts, r"^(\D*$|0000-00-00)"), None, texts)
 
 
 def _by_arrow(texts: Column, settings: ReadSettings, commas: bool) -> Times | None:
@@ -104,7 +104,8 @@ def _from_dates(texts: Column, date_format: str | None) -> Times:
 def _number(mark: str) -> str:
     """Numbers with this decimal mark, and perhaps with their thousands set apart."""
     other = "," if mark == "." else r"\."
-    return rf"^[-+]?(\d*|[1-9]\d{{0,2}}(({other}|{_GROUPS})\d{{3}})+)([{mark}]\d*)?([eE][-+]?\d+)?$"
+    whole = rf"(\d+|[1-9]\d{{0,2}}(({other}|{_GROUPS})\d{{3}})+)"
+    return rf"^[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
 
 
 def _written_numbers(texts: Column, decimal: str | None, semicolons: bool) -> NDArray[np.float64]:

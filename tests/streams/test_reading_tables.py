@@ -43,6 +43,7 @@ def rows(events):
         f"day,src,dst,callsign,typecode\n{T},a,b,X1,\n{T + 1},b,c,X2,B738",
         f"ts,user_id,genre,weight\n{T},a,b,0.5\n{T + 1},b,c,0.5",
         f"timestamp,head,tail,relation_type\n{T},a,b,3\n{T + 1},b,c,4",
+        f"from_address,to_address,block_timestamp\na,b,{T}\nb,c,{T + 1}",
         f"t\ti\tj\n{T}\ta\tb\n{T + 1}\tb\tc",
         f"Source,Target,Type,Id,Label,Timestamp\na,b,Directed,0,,{T}\nb,c,Directed,1,,{T + 1}",
         f"source_name,source_id,target_name,target_id,year,timestamp\nx,a,y,b,2001,{T}\ny,b,z,c,2001,{T + 1}",
@@ -184,10 +185,11 @@ def test_another_encoding_is_refused_until_it_is_named(read, encoding, before):
     [
         ("", {}, "no rows"),
         ("source,target,time\n", {}, "no rows below"),
-        ("source,target,weight\na,b,1", {}, "no column named like a time"),
+        ("source,target,weight\na,b,1", {}, "no column that is named like a time"),
         ("1 2\n2 3", {}, "no time column"),
         ("% asym positive\n1 2 5\n2 3 7", {}, "no time column"),
         ("source,weight,time\na,1,5", {}, "no columns named like a source"),
+        ("source,target,travel_time,left\na,b,5,2001-01-01", {}, "several columns"),
         ("source,target,year,month\na,b,2001,5", {}, "several columns"),
         (PLAIN + f"Smith, J,b,{T}", {}, "line 4 has 4 cells"),
         ("source,target,time\n1,a,b,5\n2,b,c,6", {}, "3 names in its header but 4"),
@@ -277,7 +279,7 @@ def test_a_temporal_data_s_messages_are_features():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (nx.path_graph(3), "no column named like a time"),
+        (nx.path_graph(3), "no column that is named like a time"),
         (pd.DataFrame({"source": [], "target": [], "time": []}), "no rows"),
         (pd.DataFrame({"source": [1e18], "target": [2.0], "time": [1]}), "lost digits"),
         (42, "cannot read"),

@@ -44,6 +44,8 @@ def read(tmp_path):
         ("5/14/01 12:30 PM", NOON),
         ("5/14/2001, 12:30:00\u202fAM", NOON - 12 * 3600),
         ("14-May-01", DAY),
+        ("04-May-01", unix(2001, 5, 4)),
+        ("20010504T0000", unix(2001, 5, 4)),
         ("May 14, 2001", DAY),
         ("Mon, 14 May 2001 05:30:00 -0700 (PDT)", NOON),
         ("Mon May 14 12:30:00 +0000 2001", NOON),
@@ -57,8 +59,8 @@ def read(tmp_path):
     ],
 )
 def test_a_date_is_read_in_its_many_spellings(read, cell, time):
-    events = read(cell, "", "NA")
-    assert (events.time.tolist(), events.axis, events.skipped) == ([time], "dates", {"no time": 2})
+    events = read(cell, "", "NA", "0000-00-00 00:00:00")
+    assert (events.time.tolist(), events.axis, events.skipped) == ([time], "dates", {"no time": 3})
 
 
 @pytest.mark.parametrize(
