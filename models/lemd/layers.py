@@ -1,4 +1,4 @@
-"""Layers that draw their first weights from a given generator, never from torch's global one."""
+"""Layers that draw random numbers from a given generator, never from torch's global one."""
 
 import numpy as np
 import torch
@@ -8,6 +8,14 @@ from torch import Tensor, nn
 def uniform(rng: np.random.Generator, fan_in: int, *shape: int) -> nn.Parameter:
     bound = fan_in**-0.5
     return nn.Parameter(torch.from_numpy(rng.uniform(-bound, bound, shape).astype(np.float32)))
+
+
+def drop(x: Tensor, share: float, rng: np.random.Generator | None) -> Tensor:
+    """Dropout, or nothing without a generator."""
+    if rng is None:
+        return x
+    kept = (rng.random(tuple(x.shape), np.float32) >= share) / np.float32(1 - share)
+    return x * torch.from_numpy(kept).to(x)
 
 
 class Dense(nn.Module):

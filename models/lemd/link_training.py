@@ -8,7 +8,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from driftsim.models.lemd.encoder import Neighbourhoods
 from driftsim.models.lemd.links import LinkInputs, LinkNetwork, PairBatch
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.lemd.training import MOST_WINDOWS, fit, share_out
@@ -20,10 +19,11 @@ from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 NEGATIVES = 2
 """Of each kind, for each positive."""
-BATCH_WINDOWS, BATCH_PAIRS = 16, 8
-"""A batch has this many pairs of each kind from each of this many windows."""
-STOPPING_BATCHES = 8
-RECENCY = 1.0
+GROUPS, GROUP_SIZE = 16, 8
+"""A batch has this many groups. A group has this many pairs of each kind, all from one window."""
+STOPPING_GROUPS = 192
+OLDEST_WEIGHT = 0.2
+"""How often the oldest window is drawn, against the newest of the same size."""
 
 
 @dataclass(frozen=True)
@@ -36,19 +36,16 @@ class LinkSamples:
     stopping: NDArray[np.bool_]
     """(windows,) true in the stopping part."""
 
-    def draw(
-        self, windows: Numbers, rng: np.random.Generator, size: int = BATCH_WINDOWS
-    ) -> tuple[PairBatch, Tensor]:
-        """A batch from among `windows`, and which of its pairs are positive."""
-        weights = np.sqrt(self.counts[windows, 0]) * np.linspace(0.2, 1, len(windows)) ** RECENCY
-        chosen = rng.choice(windows, size, p=weights / weights.sum())
-        starts = (self.counts.cumsum().reshape(self.counts.shape) - self.counts)[chosen]
-        window, kind = (np.repeat(axis, BATCH_PAIRS) for axis in np.nonzero(self.counts[chosen]))
-        rows = starts[window, kind] + rng.integers(self.counts[chosen[window], kind])
-        device = self.pairs.ends.device
-        return self.pairs.take(torch.as_tensor(rows, device=device)), torch.as_tensor(
-            kind == 0, device=device
-        )
+    def draw(self, windows: Numbers, groups: int, rng: np.random.Generator) -> PairBatch:
+        """(groups, kinds, GROUP_SIZE) pairs from among `windows`, flattened."""
+        weights = np.sqrt(self.counts[windows, 0]) * np.linspace(OLDEST_WEIGHT, 1, len(windows))
+        chosen = rng.choice(windows, (groups, 1), p=weights / weights.sum())
+        # Random negatives stand in where a window has no historical one.
+        kinds = np.where(self.counts[chosen[:, 0]] > 0, np.arange(len(KINDS)), 1)
+        starts = self.counts.cumsum().reshape(self.counts.shape) - self.counts
+        offsets = rng.integers(self.counts[chosen, kinds, None], size=(*kinds.shape, GROUP_SIZE))
+        rows = (starts[chosen, kinds, None] + offsets).ravel()
+        return self.pairs.take(torch.as_tensor(rows, device=self.pairs.ends.device))
 
 
 def collect_samples(
@@ -76,49 +73,34 @@ def collect_samples(
                 counts.append(np.bincount(drawn.kinds, minlength=len(KINDS)))
                 stopping.append(snapshot.index >= period.stopping)
         inputs.observe(snapshot)
-    if not batches:
-        return None
-    offsets = np.cumsum([0] + [len(batch.neighbourhoods.nodes) for batch in batches])
-    pairs = PairBatch(
-        Neighbourhoods.join([batch.neighbourhoods for batch in batches]),
-        torch.cat([batch.ends + offset for batch, offset in zip(batches, offsets, strict=False)]),
-        torch.cat([batch.history for batch in batches]),
-    )
-    return LinkSamples(pairs, np.array(counts), np.array(stopping))
+    return LinkSamples(PairBatch.join(batches), np.array(counts), np.array(stopping)) if batches else None
+
+
+def ranking_loss(scores: Tensor) -> Tensor:
+    """L_sup: the logistic loss of each positive against each negative of its group.
+
+    AUC compares pairs within a window, so the model need not learn how busy each window is.
+    """
+    scores = scores.view(-1, len(KINDS), GROUP_SIZE)
+    return torch.nn.functional.softplus(scores[:, 1:, None, :] - scores[:, :1, :, None]).mean()
 
 
 def train_links(samples: LinkSamples, settings: LemdSettings, *, seed: int, progress: bool) -> Arrays:
     """The weights for `Lemd`."""
     # Separate streams, so that an ablation starts from the same weights and sees the same batches.
-    rng, noise = window_rng(seed, 0, "lemd links").spawn(2)
-    everything = np.arange(len(samples.counts))
-    training, stopping = everything[~samples.stopping], everything[samples.stopping]
-    if not len(training):
-        training, stopping = stopping, training
-    sample, _ = samples.draw(everything, rng, 16 * BATCH_WINDOWS)
-    columns = [
-        t.shape[-1] for t in (sample.neighbourhoods.nodes, sample.neighbourhoods.contacts, sample.history)
-    ]
-    network = LinkNetwork(columns, settings, rng).to(sample.ends.device)
+    rng, dropout, noise = window_rng(seed, 0, "lemd links").spawn(3)
+    both = np.arange(len(samples.counts))
+    training, stopping = (
+        both[part] if part.any() else both for part in (~samples.stopping, samples.stopping)
+    )
+    sample, held = (samples.draw(windows, STOPPING_GROUPS, rng) for windows in (both, stopping))
+    network = LinkNetwork(sample.columns, settings, rng).to(sample.ends.device)
     network.encoder.standardise(sample.neighbourhoods)
     network.scale_history.fit(sample.history)
 
-    def supervised(logits: Tensor, positive: Tensor) -> Tensor:
-        # Two kinds of negatives together weigh as much as the positives.
-        return torch.nn.functional.binary_cross_entropy_with_logits(logits, positive.float(), 1.0 + positive)
+    def batch_loss(refit: bool) -> Tensor:
+        scores, encoding = network(samples.draw(both if refit else training, GROUPS, rng), dropout)
+        return ranking_loss(scores) + (network.encoder.penalty(encoding, noise) if encoding else 0)
 
-    def batch_loss(both: bool) -> Tensor:
-        batch, positive = samples.draw(everything if both else training, rng)
-        logits, encoding = network(batch)
-        loss = supervised(logits, positive) * 0.75
-        return loss + network.encoder.penalty(encoding, noise) if encoding else loss
-
-    stopping_loss = None
-    if len(stopping):
-        held, positive = samples.draw(stopping, rng, STOPPING_BATCHES * BATCH_WINDOWS)
-
-        def stopping_loss() -> float:
-            return float(supervised(network(held)[0], positive))
-
-    fit(network, batch_loss, stopping_loss, settings.lemd_steps, progress)
-    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    fit(network, batch_loss, lambda: float(ranking_loss(network(held)[0])), settings.lemd_steps, progress)
+    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}

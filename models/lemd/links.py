@@ -1,6 +1,6 @@
 """LEMD as a link predictor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from driftsim.models.lemd.encoder import Encoder, Encoding, Neighbourhoods
 from driftsim.models.lemd.environment import Environment
-from driftsim.models.lemd.layers import Dense, Standardise
+from driftsim.models.lemd.layers import Dense, Standardise, drop
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.links.features import contact_features, node_features, pair_features
 from driftsim.models.links.memory import GraphMemory
@@ -18,6 +18,7 @@ from driftsim.streams.arrays import Arrays
 from driftsim.streams.snapshots import Snapshot
 
 HEAD_WIDTH = 64
+HISTORY_DROPOUT, EMBEDDING_DROPOUT = 0.15, 0.5
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,30 @@ class PairBatch:
     """(pairs, 2) rows of `neighbourhoods`."""
     history: Tensor
     """(pairs, P)"""
+    exposure: Tensor
+    """(pairs,) log of how much likelier the pair is to be drawn as a negative than one never linked.
+
+    It changes as the graph fills in. Being given it, the network learns only what does not.
+    """
+
+    @property
+    def columns(self) -> list[int]:
+        """How many features a node, a contact and a pair have."""
+        return [t.shape[-1] for t in (self.neighbourhoods.nodes, self.neighbourhoods.contacts, self.history)]
+
+    @classmethod
+    def join(cls, windows: "list[PairBatch]") -> "PairBatch":
+        offsets = np.cumsum([0] + [len(w.neighbourhoods.nodes) for w in windows[:-1]])
+        return cls(
+            Neighbourhoods.join([w.neighbourhoods for w in windows]),
+            torch.cat([w.ends + offset for w, offset in zip(windows, offsets, strict=True)]),
+            torch.cat([w.history for w in windows]),
+            torch.cat([w.exposure for w in windows]),
+        )
 
     def take(self, rows: Tensor) -> "PairBatch":
         nodes, ends = self.ends[rows].unique(return_inverse=True)
-        return PairBatch(self.neighbourhoods.take(nodes), ends, self.history.index_select(0, rows))
+        return PairBatch(self.neighbourhoods.take(nodes), ends, self.history[rows], self.exposure[rows])
 
 
 class LinkInputs:
@@ -58,33 +79,34 @@ class LinkInputs:
         rank = ~memory.is_target(nodes) if memory.bipartite else features[:, 2]
         ends = np.where((rank[ends[:, 0]] < rank[ends[:, 1]])[:, None], ends[:, ::-1], ends)
         contacts, present = contact_features(memory, nodes, self._messages)
+        history = pair_features(memory, nodes, ends)
+        exposure = history[:, 0] * np.float32(np.log1p(memory.possible_pairs / len(memory.pairs)))
         return PairBatch(
             Neighbourhoods.of_window(features, contacts, present, self._environment.recent, self._device),
-            torch.as_tensor(ends, device=self._device),
-            torch.as_tensor(pair_features(memory, nodes, ends), device=self._device),
+            *(torch.as_tensor(array, device=self._device) for array in (ends, history, exposure)),
         )
 
 
 class LinkNetwork(nn.Module):
-    """The log odds that a pair is an edge, against an even mix of random and historical negatives."""
+    """Scores a pair by its log odds of being an edge, less its exposure to being drawn as a negative."""
 
     columns: Tensor
 
     def __init__(self, columns: list[int], settings: LemdSettings, rng: np.random.Generator) -> None:
-        """`columns` counts the features of a node, a contact and a pair."""
         super().__init__()
         node, contact, pair = columns
         self.register_buffer("columns", torch.tensor(columns))
         self.kind = settings.lemd_head
         self.encoder = Encoder(node, contact, settings, rng)
-        self.offset = nn.Parameter(torch.zeros(()))
         self.scale_history = Standardise(pair)
         self.from_history = Dense(2 * node + pair, HEAD_WIDTH, rng)
         self.from_embeddings = Dense(3 * settings.lemd_width, HEAD_WIDTH, rng)
         self.hidden = Dense(HEAD_WIDTH, HEAD_WIDTH, rng)
         self.output = Dense(HEAD_WIDTH, 1, rng)
 
-    def forward(self, batch: PairBatch) -> tuple[Tensor, Encoding | None]:
+    def forward(
+        self, batch: PairBatch, dropout: np.random.Generator | None = None
+    ) -> tuple[Tensor, Encoding | None]:
         def at_ends(rows: Tensor) -> Tensor:
             return rows.index_select(0, batch.ends.flatten()).view(len(batch.ends), 2, -1)
 
@@ -92,13 +114,15 @@ class LinkNetwork(nn.Module):
         if encoding:
             first, second = at_ends(encoding.embeddings).unbind(1)
             if self.kind == "dot":
-                return (first * second).sum(dim=1) + self.offset, encoding
+                return (first * second).sum(dim=1), encoding
         nodes = at_ends(self.encoder.scale_nodes(batch.neighbourhoods.nodes)).flatten(1)
-        hidden = self.from_history(torch.cat([nodes, self.scale_history(batch.history)], dim=1))
+        history = torch.cat([nodes, self.scale_history(batch.history)], dim=1)
+        hidden = self.from_history(drop(history, HISTORY_DROPOUT, dropout))
         if encoding:
-            hidden = hidden + self.from_embeddings(torch.cat([first, second, first * second], dim=1))
+            embeddings = torch.cat([first, second, first * second], dim=1)
+            hidden = hidden + self.from_embeddings(drop(embeddings, EMBEDDING_DROPOUT, dropout))
         silu = nn.functional.silu
-        return self.output(silu(self.hidden(silu(hidden))))[:, 0], encoding
+        return self.output(silu(self.hidden(silu(hidden))))[:, 0] - batch.exposure, encoding
 
 
 class Lemd:
@@ -114,6 +138,17 @@ class Lemd:
         self._inputs.observe(snapshot)
 
     def score(self, pairs: NDArray[np.object_]) -> NDArray[np.float64]:
-        with torch.inference_mode():
-            logits, _ = self._network(self._inputs.describe(self._inputs.memory.nodes.find(pairs)))
-        return logits.cpu().numpy().astype(float)
+        """Scores that separate edges from random and historical negatives alike."""
+        return self._score(self._describe(pairs))
+
+    def log_odds(self, pairs: NDArray[np.object_]) -> NDArray[np.float64]:
+        """The log odds of a link, up to a constant: the scores by which to rank all possible pairs."""
+        batch = self._describe(pairs)
+        return self._score(replace(batch, exposure=torch.zeros_like(batch.exposure)))
+
+    def _describe(self, pairs: NDArray[np.object_]) -> PairBatch:
+        return self._inputs.describe(self._inputs.memory.nodes.find(pairs))
+
+    @torch.inference_mode()
+    def _score(self, batch: PairBatch) -> NDArray[np.float64]:
+        return self._network(batch)[0].cpu().numpy().astype(float)

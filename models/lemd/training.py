@@ -1,17 +1,19 @@
 """The optimisation that the link and node models share."""
 
 from collections.abc import Callable
-from copy import deepcopy
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 from tqdm import tqdm
 
 MOST_WINDOWS = 400
 """Windows from which training samples are taken."""
 LEARNING_RATE = 6e-3
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY = 0.3
+AVERAGING = 0.04
+"""The stopping part judges a moving average of the weights, which is far less noisy than the last step's."""
 CHECK_EVERY = 50
 PATIENCE = 5
 REFIT = 0.5
@@ -30,7 +32,7 @@ def share_out(sizes: list[int], budget: int) -> int:
 def fit(
     network: nn.Module,
     batch_loss: Callable[[bool], Tensor],
-    stopping_loss: Callable[[], float] | None,
+    stopping_loss: Callable[[], float],
     steps: int,
     progress: bool,
 ) -> None:
@@ -40,7 +42,10 @@ def fit(
     """
     parameters = list(network.parameters())
     optimiser = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
-    bar = tqdm(total=steps, desc="training LEMD", unit="step", disable=not progress, leave=False)
+    # The parameters become views of one vector, so that averaging them is one operation.
+    weights = parameters_to_vector(parameters).detach()
+    vector_to_parameters(weights, parameters)
+    average, best = weights.clone(), weights.clone()
 
     def step(both: bool, rate: float) -> None:
         optimiser.param_groups[0]["lr"] = rate
@@ -49,19 +54,25 @@ def fit(
         optimiser.step()
         bar.update()
 
+    @torch.no_grad()
+    def loss_of_average() -> float:
+        latest = weights.clone()
+        weights.copy_(average)
+        loss = stopping_loss()
+        weights.copy_(latest)
+        return loss
+
     longest = int(steps / (1 + REFIT))
-    useful, lowest, best = longest, np.inf, None
-    for done in range(1, longest + 1):
-        step(False, LEARNING_RATE)
-        if stopping_loss and (done % CHECK_EVERY == 0 or done == longest):
-            with torch.no_grad():
-                loss = stopping_loss()
-            if loss < lowest:
-                useful, lowest, best = done, loss, deepcopy(network.state_dict())
-            elif done - useful >= PATIENCE * CHECK_EVERY:
-                break
-    if best:
-        network.load_state_dict(best)
-    for share in np.linspace(1, 0, max(1, int(REFIT * useful)), endpoint=False):
-        step(True, LEARNING_RATE * float(share))
-    bar.close()
+    useful, lowest = 0, np.inf
+    with tqdm(total=steps, desc="Training LEMD", unit="step", disable=not progress, leave=False) as bar:
+        for done in range(1, longest + 1):
+            step(False, LEARNING_RATE)
+            average.lerp_(weights, max(AVERAGING, 1 / done))
+            if done % CHECK_EVERY == 0 or done == longest:
+                if (loss := loss_of_average()) < lowest:
+                    useful, lowest, best = done, loss, average.clone()
+                elif done - useful >= PATIENCE * CHECK_EVERY:
+                    break
+        weights.copy_(best)
+        for share in np.linspace(1, 0, max(1, int(REFIT * useful)), endpoint=False):
+            step(True, LEARNING_RATE * float(share))

@@ -22,9 +22,10 @@ def node_features(memory: GraphMemory, nodes: Numbers) -> Features:
     """(nodes, F) decayed degrees, active snapshots and new partners; time since first and last seen; side."""
     activity = memory.node_activity
     columns = [
-        _log(activity.sums(nodes, memory.tick)).reshape(len(nodes), -1),
+        # The count over the whole past is left out: it outgrows whatever training saw.
+        _log(activity.sums(nodes, memory.tick)[..., :-1]).reshape(len(nodes), -1),
         _age(memory, activity.last[nodes]),
-        _age(memory, activity.first[nodes]),
+        0.8 ** (memory.tick - activity.first[nodes, None]).clip(max=99),
         memory.is_target(nodes)[:, None],
     ]
     return np.concatenate(columns, axis=1, dtype=np.float32)
@@ -42,7 +43,10 @@ def contact_features(memory: GraphMemory, nodes: Numbers, limit: int) -> tuple[F
 
 
 def pair_features(memory: GraphMemory, nodes: Numbers, ends: Numbers) -> Features:
-    """(pairs, P) the pair's own history and its common neighbours. `ends` are positions in `nodes`."""
+    """(pairs, P) whether the pair was ever linked, its history and its common neighbours.
+
+    `ends` are positions in `nodes`.
+    """
     activity = memory.pair_activity
     numbers = memory.pairs.find(pair_keys(nodes[ends]))
     linked = (numbers >= 0)[:, None]

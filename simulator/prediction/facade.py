@@ -16,7 +16,7 @@ from driftsim.simulator.prediction.links import Scorer, score_links
 from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
 from driftsim.simulator.prediction.summary import Row, summarise
 from driftsim.simulator.prediction.top_links import top_links
-from driftsim.streams.arrays import Arrays
+from driftsim.streams.arrays import Arrays, prefixed, section
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 __all__ = [
@@ -27,8 +27,6 @@ __all__ = [
     "summarise",
     "train_predictors",
 ]
-
-_LINKS = "links."
 
 
 def train_predictors(
@@ -45,7 +43,7 @@ def train_predictors(
     visible = without_held_out(snapshots[: period.calibration])
     samples = collect_samples(visible, period, training, bipartite=bipartite, seed=seed, device=device)
     weights = train_links(samples, training, seed=seed, progress=progress) if samples else {}
-    return {_LINKS + name: array for name, array in weights.items()}
+    return prefixed("links", weights)
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ class Predictions:
     ) -> None:
         self._training, self._settings, self._seed = training, settings, seed
         self._memory = memory = GraphMemory(bipartite)
-        weights = {name.removeprefix(_LINKS): a for name, a in arrays.items() if name.startswith(_LINKS)}
+        weights = section(arrays, "links")
         self._lemd = Lemd(weights, training, memory, device) if weights else None
         self._decayed_count = DecayedCount(memory)
         self._users = deploy(settings.predictor)
@@ -97,6 +95,11 @@ class Predictions:
         """What went wrong with each user's predictor that has stopped."""
         return {name: user.failure for name, user in self._users.items() if user.failure}
 
+    def restore_failures(self, failures: dict[str, str]) -> None:
+        """On resuming, keep stopped the predictors that had failed."""
+        for name, user in self._users.items():
+            user.failure = failures.get(name, user.failure)
+
     def score(self, snapshot: Snapshot) -> PredictionOutcome:
         """Score the revealed snapshot, before `observe`. Nothing is learnt from it here."""
         rows, pairs = score_links(
@@ -117,5 +120,4 @@ class Predictions:
 
     def top_links(self, k: int) -> pd.DataFrame:
         """The `k` likeliest links of the next window by LEMD, or if it is untrained by decayed count."""
-        predictor = self._lemd or self._decayed_count
-        return top_links(self._memory, predictor.score, k, log_odds=self._lemd is not None)
+        return top_links(self._memory, self._lemd.log_odds if self._lemd else self._decayed_count.score, k)

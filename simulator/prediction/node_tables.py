@@ -1,16 +1,15 @@
 """The side files of node classification: labels and features, by node id."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from driftsim.models.lemd.classes import Lookup
-from driftsim.streams import reading
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.nodes import NodeIndex
+from driftsim.streams.reading import read_table
 from driftsim.streams.snapshots import Snapshot
 
 MOST_CLASSES = 100
@@ -21,7 +20,7 @@ MOST_FEATURES = 32
 def read_labels(path: str) -> Lookup:
     """Node ids to class names, with "" for a node that has none."""
     nodes, table = _by_node(path, "--labels", "a class", columns=1)
-    names = table.iloc[:, 0].fillna("").astype(str).to_numpy(object)
+    names = table.iloc[:, 0].to_numpy(object)
     if (count := len(set(names) - {""})) > MOST_CLASSES:
         raise DriftsimError(f"--labels {path} has {count:,} classes, over the limit of {MOST_CLASSES}")
     names = np.append(names, "")
@@ -59,11 +58,11 @@ def _components(centred: NDArray[np.float32]) -> NDArray[np.float32]:
 def _by_node(
     path: str, option: str, content: str, columns: int | None = None
 ) -> tuple[NodeIndex, pd.DataFrame]:
-    table = reading.read_table(Path(path))
+    table = read_table(path)
     if table.shape[1] < 2:
         raise DriftsimError(f"{option} {path} needs a column of node ids and then {content}")
     table = table.iloc[:, : columns and columns + 1].drop_duplicates()
-    ids = table.iloc[:, 0].astype(str)
+    ids = table.iloc[:, 0]
     if len(repeated := ids[ids.duplicated()]):
         raise DriftsimError(f"{option} {path} has different rows for node {repeated.iloc[0]!r}")
     nodes = NodeIndex()

@@ -13,16 +13,12 @@ CANDIDATES = 50_000
 CHUNK = 10_000
 
 
-def top_links(memory: GraphMemory, score: Scorer, k: int, *, log_odds: bool) -> pd.DataFrame:
-    """The best `k` pairs of seen nodes, best first. `log_odds` says that the scores are LEMD's."""
+def top_links(memory: GraphMemory, score: Scorer, k: int) -> pd.DataFrame:
+    """The best `k` pairs of seen nodes, best first."""
     keys = _candidates(memory, max(CANDIDATES, 2 * k))
     chunks = [score(pair_ids(memory, keys[i : i + CHUNK])) for i in range(0, len(keys), CHUNK)]
     scores = np.concatenate([np.empty(0), *chunks])
     linked = memory.pairs.find(keys) >= 0
-    if log_odds and len(keys):
-        # LEMD's odds are against sampled negatives, half of them historical. Multiplying by a pair's
-        # chance of being sampled gives odds that compare across linked and never linked pairs.
-        scores += np.log(0.5 / memory.possible_pairs + 0.5 * linked / len(memory.pairs))
     best = np.argsort(-scores, kind="stable")[:k]
     columns = {"window": memory.window, "rank": np.arange(1, len(best) + 1), **id_columns(memory, keys[best])}
     return pd.DataFrame({**columns, "score": scores[best], "linked_before": linked[best]})

@@ -1,0 +1,82 @@
+"""Training and replaying the predictors alone, without the generator, for the link benchmarks."""
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from driftsim.simulator.prediction.facade import (
+    Predictions,
+    held_out_events,
+    needs_attributes,
+    summarise,
+    train_predictors,
+)
+from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
+from driftsim.streams.cutting import cut
+from driftsim.streams.reading import read_events
+from driftsim.streams.settings import CutSettings
+from driftsim.streams.snapshots import Snapshot, SourcePeriod
+
+
+@dataclass(frozen=True)
+class Case:
+    snapshots: list[Snapshot]
+    period: SourcePeriod
+    bipartite: bool = False
+
+
+def data_file(name: str) -> Path:
+    if "DRIFTSIM_DATA" not in os.environ:
+        raise SystemExit("set DRIFTSIM_DATA to the folder of real data sets")
+    return Path(os.environ["DRIFTSIM_DATA"]) / name
+
+
+def real_case(name: str, every: str, split: str = "60%", hold_out: str | None = None) -> Case:
+    training = PredictorTraining(hold_out=hold_out)
+    events = read_events(data_file(name), attributes=needs_attributes(training))
+    stream = cut(events, CutSettings(every=every, split=split))
+    held, _ = held_out_events(events, training, stream.timeline.start(stream.period.target), seed=0)
+    return Case(list(stream.snapshots(0, stream.count, held_out=held)), stream.period, events.bipartite)
+
+
+def deploy(
+    case: Case, training: PredictorTraining, settings: PredictionSettings, seed: int
+) -> tuple[Predictions, float]:
+    """The warm predictors, and the seconds that LEMD took to train."""
+    source, start = case.snapshots[: case.period.target], time.perf_counter()
+    shared: dict[str, Any] = {"bipartite": case.bipartite, "seed": seed, "device": "cpu"}
+    arrays = train_predictors(source, case.period, training, progress=False, **shared)
+    seconds = time.perf_counter() - start
+    return Predictions(arrays, training, settings, source, case.period, **shared), seconds
+
+
+def replay(predictions: Predictions, snapshots: Iterable[Snapshot]) -> dict[str, Any]:
+    rows = []
+    for snapshot in snapshots:
+        if len(snapshot.edges):
+            rows += predictions.score(snapshot).rows
+        predictions.observe(snapshot)
+    if predictions.failures:
+        raise SystemExit(str(predictions.failures))
+    return summarise(rows)
+
+
+def half_width(values: np.ndarray) -> float:
+    """Of the 95% Student interval for the mean."""
+    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print("|" + "---|" * len(cells))
