@@ -43,7 +43,7 @@ def train_predictors(
     visible = without_held_out(snapshots[: period.calibration])
     samples = collect_samples(visible, period, training, bipartite=bipartite, seed=seed, device=device)
     weights = train_links(samples, training, seed=seed, progress=progress) if samples else {}
-    return prefixed("links", weights)
+    return prefixed(weights, "links")
 
 
 @dataclass(frozen=True)
