@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import check_node_count, number_nodes
-from driftsim.streams.reading.table import Column, as_text, cast, distinct, is_text
+from driftsim.streams.reading.table import Column, as_text, cast, distinct, empty_as_null, is_text
 
 Numbered = tuple[NDArray[np.object_], list[NDArray[np.int32]]]
 
@@ -19,7 +19,7 @@ def number_ids(columns: list[Column], pool: Executor) -> Numbered:
     columns = [_without_floats(column) for column in columns]
     numbers = list(pool.map(_whole_numbers, columns))
     if all(column is not None for column in numbers):
-        return number_nodes([column for column in numbers if column is not None], pool.map)
+        return _by_number(numbers, pool)
     texts = [column.fill_null("") if is_text(column) else as_text(column) for column in columns]
     found = list(pool.map(distinct, texts))
     spellings = as_text(pa.chunked_array([values.cast(pa.large_string()) for values, _ in found]))
@@ -44,16 +44,23 @@ def _without_floats(column: Column) -> Column:
     return column if whole is None else whole
 
 
-def _whole_numbers(column: Column) -> NDArray[np.int64] | None:
+def _whole_numbers(column: Column) -> Column | None:
     """The ids as numbers, which need no hashing, if each is written just as its number would be."""
-    if column.null_count or not len(column):
-        return None
-    if is_text(column) and not all(map(_plain_digits, column.chunks)):
-        return None
-    numbers = cast(column, pa.int64()) if is_text(column) or pa.types.is_integer(column.type) else None
-    if numbers is None or (not is_text(column) and pc.min(numbers).as_py() < 0):
-        return None
-    return numbers.to_numpy()
+    if is_text(column):
+        return cast(empty_as_null(column), pa.int64()) if all(map(_plain_digits, column.chunks)) else None
+    numbers = cast(column, pa.int64()) if pa.types.is_integer(column.type) else None
+    return None if numbers is None or (pc.min(numbers).as_py() or 0) < 0 else numbers
+
+
+def _by_number(columns: list[Column], pool: Executor) -> Numbered:
+    filled = pool.map(
+        lambda column: (column.fill_null(0) if column.null_count else column).to_numpy(), columns
+    )
+    ids, positions = number_nodes(list(filled), pool.map)
+    if not any(column.null_count for column in columns):
+        return ids, positions
+    known = (column.is_valid().to_numpy() for column in columns)
+    return np.append("", ids), [(places + 1) * mask for places, mask in zip(positions, known, strict=True)]
 
 
 def _plain_digits(texts: pa.Array) -> bool:
@@ -63,11 +70,11 @@ def _plain_digits(texts: pa.Array) -> bool:
     _, offsets, data = texts.buffers()
     kind = np.int32 if pa.types.is_string(texts.type) else np.int64
     starts: NDArray = np.frombuffer(offsets, kind)[texts.offset : texts.offset + len(texts) + 1]
-    if starts[-1] == starts[-2]:
-        return False
+    if starts[0] == starts[-1]:
+        return True
     letters = np.frombuffer(data, np.uint8)
     used = letters[starts[0] : starts[-1]]
     if used.min() < ord("0") or used.max() > ord("9"):
         return False
-    zeros = np.flatnonzero(letters.take(starts[:-1]) == ord("0"))
-    return bool(np.all(starts[zeros + 1] - starts[zeros] == 1))
+    zeros = np.flatnonzero(letters.take(starts[:-1], mode="clip") == ord("0"))
+    return bool(np.all(starts[zeros + 1] - starts[zeros] <= 1))

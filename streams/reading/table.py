@@ -71,8 +71,15 @@ def as_text(column: Column) -> Column:
     return pc.utf8_trim_whitespace(column if is_text(column) else column.cast(pa.string())).fill_null("")
 
 
+def empty_as_null(texts: Column) -> Column:
+    lengths = pc.binary_length(texts)
+    return texts if pc.min(lengths).as_py() else pc.if_else(pc.equal(lengths, 0), None, texts)
+
+
 def cast(column: Column, kind: pa.DataType) -> Column | None:
     try:
+        # Arrow gives up only at the end of a chunk, and each cell that fails is slow.
+        column[:16].cast(kind)
         return column.cast(kind)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from driftsim.streams.reading.dates import Unreadable, parse_dates
-from driftsim.streams.reading.table import Column, as_text, cast, distinct, is_text
+from driftsim.streams.reading.table import Column, as_text, cast, distinct, empty_as_null, is_text
 from driftsim.streams.settings import ReadSettings
 from driftsim.streams.timeline import DAY, EARLIEST, LATEST, UNITS, Axis, plain
 
@@ -52,7 +52,7 @@ def parse_times(column: Column, settings: ReadSettings, semicolons: bool = False
             return _from_numbers(_floats(column.cast(pa.float64(), safe=False)), settings)
         # A point may be a thousands mark where the decimal mark is a comma.
         commas = settings.decimal == "comma" or (semicolons and settings.decimal is None)
-        if is_text(column) and (times := _by_arrow(column, settings, commas)):
+        if is_text(column) and (times := _by_arrow(empty_as_null(column), settings, commas)):
             return times
         column = _present(column)
         if times := _by_arrow(column, settings, commas):

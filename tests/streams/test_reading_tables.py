@@ -132,6 +132,12 @@ def test_an_id_among_numbers_stays_as_written(read, odd):
     assert read(f"source,target,time\n7,0,1\n{odd},7,2").ids.tolist() == sorted(["0", "7", odd])
 
 
+def test_a_missing_id_among_numbers_makes_no_node(read):
+    events = read("source,target,time\n1,2,5\n3,,6\n,,\n,4,7\n")
+    assert (rows(events), events.ids.tolist()) == ([("1", "2", 5)], ["1", "2"])
+    assert events.skipped == {"no source or target": 2}
+
+
 def test_long_ids_in_json_keep_their_digits(read):
     events = read('{"source": 123456789012345678901, "target": 123456789012345678902, "time": 1}')
     assert events.ids.tolist() == ["123456789012345678901", "123456789012345678902"]
