@@ -21,16 +21,16 @@ def number_ids(columns: list[Column], pool: Executor) -> Numbered:
     if all(column is not None for column in numbers):
         return _by_number(numbers, pool)
     texts = [column.fill_null("") if is_text(column) else as_text(column) for column in columns]
-    found = list(pool.map(distinct, texts))
-    spellings = as_text(pa.chunked_array([values.cast(pa.large_string()) for values, _ in found]))
-    ids, merged = distinct(spellings)
+    kind = max((column.type for column in texts), key=pa.types.is_large_string)
+    spellings, codes = distinct(pa.chunked_array([c.cast(kind) for text in texts for c in text.chunks], kind))
+    # Trimming each spelling is much quicker than trimming each cell.
+    ids, trimmed = distinct(as_text(pa.chunked_array([spellings])))
     check_node_count(len(ids))
     order = pc.sort_indices(ids).to_numpy()
     rank = np.empty(len(ids), np.int32)
     rank[order] = np.arange(len(ids))
-    ranks = np.split(rank[merged], np.cumsum([len(values) for values, _ in found])[:-1])
-    positions = pool.map(np.take, ranks, [codes for _, codes in found])
-    return ids.take(order).to_numpy(zero_copy_only=False), list(positions)
+    positions = rank[trimmed][codes]
+    return ids.take(order).to_numpy(zero_copy_only=False), np.split(positions, len(columns))
 
 
 def _without_floats(column: Column) -> Column:
