@@ -63,11 +63,17 @@ class Deployment:
             if self._kept:
                 self.journal.append(snapshot, record)
                 if monotonic() - self._checkpointed >= self._settings.output.checkpoint_every:
-                    self._checkpoint(record.index)
+                    self._checkpoint()
             self._emit(record)
 
-    def _checkpoint(self, index: int) -> None:
-        predictions = self.engine.predictions
+    def rehearse(self, snapshot: Snapshot) -> None:
+        """Learn from a window without scoring it. All such windows come before the first that is fed."""
+        with self.engine.watch("warm_up"):
+            self.engine.warm_up([snapshot])
+        self.journal.append(snapshot, None)
+
+    def _checkpoint(self) -> None:
+        predictions, index = self.engine.predictions, self.index - 1
         self.journal.checkpoint(
             index, predictions.failures if predictions else {}, self.engine.panel.state(index)
         )
@@ -85,12 +91,16 @@ class Deployment:
     def _resume(self) -> None:
         """Up to the checkpoint the records stand. The snapshots after it go through the engine again."""
         saved, failures, state = self.journal.last_checkpoint() or (-1, {}, {})
-        if state:
-            self.engine.panel.restore(saved, state)
-        if self.engine.predictions:
-            self.engine.predictions.restore_failures(failures)
         for snapshot, record in self.journal.entries():
-            if snapshot.index <= saved:
+            if record is None:
+                self.rehearse(snapshot)
+            elif snapshot.index <= saved:
+                # Not sooner, or the rehearsed windows would be learnt on top of the restored state.
+                if state:
+                    self.engine.panel.restore(saved, state)
+                    if self.engine.predictions:
+                        self.engine.predictions.restore_failures(failures)
+                    state = {}
                 with self.engine.watch("warm_up"):
                     self.engine.retrace(snapshot, record)
                 self._emit(record)
@@ -102,6 +112,8 @@ class Deployment:
         """Write the rest of the folder. `about` holds `data`, `command` and `notes` for the summary."""
         engine, path, top = self.engine, self._folder.path, self._settings.prediction.top_k
         with engine.watch("writing"):
+            if keep_journal and engine.tally.windows:
+                self._checkpoint()
             predictions = self._tables.finish()
             if top and engine.predictions:
                 engine.predictions.top_links(top).to_parquet(path / "top_links.parquet", index=False)

@@ -19,16 +19,18 @@ SIDE_FILES = ("covariates", "labels", "node_features")
 
 def fingerprint(settings: Settings, *inputs: Any) -> str:
     """`inputs` are the data and the model, as text, bytes or arrays."""
-    digest = hashlib.sha256()
-    for part in (*inputs, *_parts(settings)):
-        digest.update(
-            part.encode()
-            if isinstance(part, str)
-            else np.ascontiguousarray(part).data
-            if isinstance(part, np.ndarray)
-            else part
+    return digest(*inputs, *_parts(settings))
+
+
+def digest(*parts: Any) -> str:
+    whole = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            part = np.ascontiguousarray(part).data
+        whole.update(
+            hashlib.sha256(part.encode(errors="replace") if isinstance(part, str) else part).digest()
         )
-    return digest.hexdigest()
+    return whole.hexdigest()
 
 
 def _parts(settings: Settings) -> Iterator[str | bytes]:

@@ -21,20 +21,24 @@ FILES = (
 
 
 class RunFolder:
-    """A run is finished once it has a summary. Until then its journal says which run it is."""
+    """A run can be resumed for as long as it has a journal, which says which run it is."""
 
     def __init__(self, path: Path, fingerprint: str, overwrite: bool = False) -> None:
         """Refuse at once a folder that holds another run. Nothing in it changes before `claim`."""
-        self.path, self._fingerprint = path, fingerprint
+        self.path, self._fingerprint, self._overwrite = path, fingerprint, overwrite
         if path.exists() and not path.is_dir():
             raise DriftsimError(f"{path} is a file, and --out needs a folder")
         self.journal = Journal(path / JOURNAL) if (path / JOURNAL).exists() else None
+        self._admit()
+
+    def _admit(self) -> None:
+        """`overwrite` spares a run that has no results yet, so that the same command resumes it."""
+        path, overwrite = self.path, self._overwrite
         stored = self.journal.get("fingerprint") if self.journal else None
-        self.resumes = stored == fingerprint and not (path / SUMMARY).exists()
+        self.resumes = stored == self._fingerprint and not (overwrite and (path / SUMMARY).exists())
         if not (self.resumes or overwrite) and (stored or any((path / name).exists() for name in FILES)):
             self.close()
-            unfinished = stored and not (path / SUMMARY).exists()
-            what = "an unfinished run with other data or settings" if unfinished else "an earlier run"
+            what = "an unfinished run with other data or settings" if stored else "an earlier run"
             raise DriftsimError(f"{path} holds {what}: choose another --out, or add --overwrite")
 
     @classmethod
@@ -50,8 +54,13 @@ class RunFolder:
     def claim(self) -> Journal:
         """Make the folder this run's. Only files that driftsim writes are removed."""
         self.path.mkdir(parents=True, exist_ok=True)
-        self.journal = self.journal or Journal(self.path / JOURNAL)
-        if not self.resumes:
+        if not self.journal:
+            # Nothing has locked the folder so far, and another run may have used it since the first look.
+            self.journal = Journal(self.path / JOURNAL)
+            self._admit()
+        if self.resumes:
+            (self.path / SUMMARY).unlink(missing_ok=True)
+        else:
             self.journal.clear()
             for name in FILES:
                 (self.path / name).unlink(missing_ok=True)

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,9 @@ class Journal:
     """One SQLite file, so each write is whole or absent. It is locked for as long as it is open."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
+        # So that a folder which cannot be written is named as such, in the system's words.
+        path.touch()
         self._db = sqlite3.connect(path, timeout=2, isolation_level=None, check_same_thread=False)
         try:
             self._db.executescript(
@@ -46,12 +50,18 @@ class Journal:
                 f"another run is writing to {path.parent}" if busy else f"cannot use {path}: {error}"
             ) from None
 
-    def get(self, name: str) -> str | bytes | None:
+    def get(self, name: str) -> Any:
         row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
     def put(self, name: str, value: str | bytes) -> None:
-        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
+        self._write("REPLACE INTO facts VALUES (?, ?)", name, value)
+
+    def _write(self, statement: str, *values: Any) -> None:
+        try:
+            self._db.execute(statement, values)
+        except sqlite3.OperationalError as error:
+            raise DriftsimError(f"cannot write to {self._path}: {error}") from None
 
     def clear(self) -> None:
         self._db.executescript("BEGIN; DELETE FROM facts; DELETE FROM windows; COMMIT")
@@ -66,14 +76,15 @@ class Journal:
         header, state = archive.loads(stored)
         return header["index"], header["failures"], state
 
-    def append(self, snapshot: Snapshot, record: Record) -> None:
+    def append(self, snapshot: Snapshot, record: Record | None) -> None:
+        """A window without a record was only learnt from."""
         header = {
-            "span": (record.start, record.end),
+            "span": (snapshot.start, snapshot.end),
             "nodes": snapshot.nodes.tolist(),
-            "rows": record.predictions,
+            "rows": record and record.predictions,
         }
         marginals = egos = None
-        if (scores := record.scores) and record.egos:
+        if record and (scores := record.scores) and record.egos:
             header |= {"pool": scores.pool, "targets": list(scores.targets), "rosters": record.egos.rosters}
             header["errors"] = {name: astuple(errors) for name, errors in scores.errors.items()}
             vectors = [scores.observed, scores.forecast, *scores.generated.values(), *scores.targets.values()]
@@ -82,11 +93,11 @@ class Journal:
                 np.packbits(list(record.egos.tokens.values())).tobytes(),
             )
         held_out = None if snapshot.held_out is None else snapshot.held_out.tobytes()
-        pairs = None if record.pairs is None else record.pairs.to_parquet()
-        row = (record.index, json.dumps(header), snapshot.edges.tobytes(), held_out, marginals, egos, pairs)
-        self._db.execute("REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        pairs = None if record is None or record.pairs is None else record.pairs.to_parquet()
+        row = (snapshot.index, json.dumps(header), snapshot.edges.tobytes(), held_out, marginals, egos, pairs)
+        self._write("REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
 
-    def entries(self) -> Iterator[tuple[Snapshot, Record]]:
+    def entries(self) -> Iterator[tuple[Snapshot, Record | None]]:
         """One query for each, so that the caller may write as it goes."""
         query, index = "SELECT * FROM windows WHERE window > ? ORDER BY window LIMIT 1", -1
         while row := self._db.execute(query, (index,)).fetchone():
@@ -96,7 +107,8 @@ class Journal:
             scores, egos = _scores(header, marginals, bits) if marginals else (None, None)
             table = None if pairs is None else pd.read_parquet(io.BytesIO(pairs))
             snapshot = Snapshot(index, start, end, np.array(header["nodes"], object), ends, marks)
-            yield snapshot, Record(index, start, end, len(ends), scores, egos, header["rows"], table)
+            record = Record(index, start, end, len(ends), scores, egos, header["rows"], table)
+            yield snapshot, None if header["rows"] is None else record
 
     def close(self) -> None:
         self._db.close()

@@ -1,0 +1,33 @@
+"""score a model on the snapshots that come through an MQTT broker"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from driftsim.simulator.cli.broker import reach
+from driftsim.simulator.cli.options import add_fields, add_groups, given
+from driftsim.simulator.settings import OutputSettings, Settings
+from driftsim.streams.mqtt.settings import BrokerSettings, ServeSettings
+from driftsim.streams.settings import ReadSettings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a model file, or an earlier run's folder")
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="the run folder")
+    add_fields(parser, BrokerSettings, "broker")
+    add_fields(parser, ServeSettings, "messages")
+    add_groups(parser, "common", "replay", "sampler", "prediction", "metrics")
+    add_fields(parser, OutputSettings, "output", "overwrite", "quiet", "checkpoint_every")
+    add_fields(parser, ReadSettings, "reading --covariates", "time_unit", "date_format", "encoding")
+
+
+def main(args: argparse.Namespace) -> int:
+    settings, options = Settings.of(**given(args)), ServeSettings(**given(args, ServeSettings))
+    broker, topic = reach(args, settings)
+    from driftsim.simulator.serving import serve
+
+    def show(result: Any) -> None:
+        notes = "".join(f"{line}\n" for line in result.summary["notes"])
+        print(f"\n{result}\n\n{notes}Written to {result.folder}; open report.html there.", flush=True)
+
+    return 1 if serve(args.model, broker, topic, args.out, settings, options, show).failures else 0
