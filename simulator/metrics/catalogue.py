@@ -39,6 +39,7 @@ HELP = {
     "link_windows_total": "Windows in which the link predictor was scored against these negatives.",
     "link_auc_total": "Sum over windows of the area under the ROC curve.",
     "link_ap_total": "Sum over windows of the average precision.",
+    "link_recent_auc": "Mean AUC of the last 10 scored windows, however fast or slowly they came.",
     "node_windows_total": "Windows in which the classifier was scored.",
     "node_accuracy_total": "Sum over windows of the share of nodes classified correctly.",
     "window_index": "Index of the latest window.",

@@ -1,12 +1,15 @@
 """A run's figures as readings. The live server and the backfill both go through here."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
+from statistics import fmean
 from typing import Any
 
-from driftsim.simulator.metrics.catalogue import HELP, Readings, series
+from driftsim.simulator.metrics.catalogue import HELP, Readings, Series, series
 from driftsim.streams.timeline import Timeline
 
 ERRORS = ("marginal_error", "squared_error", "kl", "joint_error")
+RECENT = 10
 Figures = Mapping[str, Any]
 
 
@@ -15,6 +18,7 @@ class Totals:
 
     def __init__(self, correctors: Iterable[str]) -> None:
         self.readings: Readings = {series("windows_total"): 0, series("drift_alarms_total"): 0}
+        self._recent: dict[Series, deque[float]] = defaultdict(lambda: deque(maxlen=RECENT))
         for name in correctors:
             self._add("corrector", dict.fromkeys(ERRORS), corrector=name)
 
@@ -29,7 +33,12 @@ class Totals:
                 continue
             for kind in ("random", "historical"):
                 figures = {key: row[f"{key}_{kind}"] for key in ("auc", "ap")}
-                self._add("link", figures, task=row["task"], predictor=row["predictor"], negatives=kind)
+                labels = {"task": row["task"], "predictor": row["predictor"], "negatives": kind}
+                self._add("link", figures, **labels)
+                if figures["auc"] is not None:
+                    key = series("link_recent_auc", **labels)
+                    self._recent[key].append(figures["auc"])
+                    self.readings[key] = fmean(self._recent[key])
 
     def _add(self, subject: str, figures: Figures, **labels: str) -> None:
         """Undefined figures add nothing, but start their counters at 0."""
