@@ -82,7 +82,11 @@ class Gallery:
 def egos(summary: dict[str, Any], layout: Layout) -> Gallery:
     examples = summary["examples"]
     columns = list(dict.fromkeys(["observed", "none", summary["ranking"]["best"], "oracle"]))
-    angles = 2 * np.pi * np.arange(layout.nodes - 1) / (layout.nodes - 1)
+    # The ring holds only the places in use, or small networks would crowd into one corner of a large token.
+    slots = [slot for name in columns for token in examples["slots"][name] for slot in token]
+    listed = [sum(node is not None for node in roster) - 1 for roster in examples["rosters"]]
+    ring = max(1, *listed, *(slot if slot < layout.nodes else layout.needs[1, slot] for slot in slots))
+    angles = 2 * np.pi * np.arange(ring) / ring
     places = np.vstack([[0, 0], RADIUS * np.column_stack([np.sin(angles), -np.cos(angles)])])
 
     def ego(slots: list[int]) -> Ego:

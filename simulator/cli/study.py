@@ -1,0 +1,36 @@
+"""run the first paper's experiments on a data set, and draw them"""
+
+import argparse
+from pathlib import Path
+
+from driftsim.simulator.cli.options import add_data, add_fields, add_groups, given
+from driftsim.simulator.settings import CommonSettings, OutputSettings, Settings
+from driftsim.simulator.studies.plan import EXPERIMENTS, QUICK, Plan, StudySettings
+from driftsim.simulator.sweeps.settings import WorkerSettings
+from driftsim.streams.tokens.settings import TokenSettings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data(parser)
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="for the page and the cells")
+    add_fields(parser, StudySettings, "experiments")
+    add_fields(parser, WorkerSettings, "workers")
+    add_groups(parser, "read", "cut")
+    add_fields(parser, TokenSettings, "tokens", "nodes", "history", "pool")
+    add_fields(parser, CommonSettings, "seed", "seed")
+    add_fields(parser, OutputSettings, "output", "quiet")
+
+
+def main(args: argparse.Namespace) -> int:
+    settings, workers = Settings.of(**given(args)), WorkerSettings(**given(args, WorkerSettings))
+    asked = StudySettings(**given(args, StudySettings))
+    from driftsim.simulator.studies.studying import describe, study
+
+    experiments = [name for name in EXPERIMENTS if name in (asked.experiment or EXPERIMENTS)]
+    words = ["study", args.data, "--out", str(args.out), *["--quick"] * asked.quick]
+    words += [word for name in asked.experiment for word in ("--experiment", name)]
+    found = study(
+        args.data, args.out, settings, QUICK if asked.quick else Plan(), experiments, workers, words
+    )
+    print(f"\n{describe(found)}\n\nWritten to {args.out}; open study.html there.")
+    return 1 if found["failures"] else 0
