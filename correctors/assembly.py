@@ -32,10 +32,11 @@ def maker(spec: Any) -> Callable[[], Any]:
     return partial(replace(parsed, place=place, name=name).resolve(), **parsed.settings)
 
 
-def create(spec: Any) -> Corrector:
-    corrector = build(maker(spec), label_of(spec))
+def create(spec: Any, name: str | None = None) -> Corrector:
+    name = name or label_of(spec)
+    corrector = build(maker(spec), name)
     if not isinstance(corrector, Corrector):
-        raise DriftsimError(f"{label_of(spec)} is not a subclass of driftsim.correctors.Corrector")
+        raise DriftsimError(f"{name} is not a subclass of driftsim.correctors.Corrector")
     return corrector
 
 

@@ -38,11 +38,19 @@ class Panel:
     def failures(self) -> dict[str, str]:
         return {name: seat.failure for name, lane in self._lanes.items() for seat in lane if seat.failure}
 
-    def commit(self, window: Window, sampler: WindowSampler) -> dict[str, Commitment]:
-        """Each honest corrector's tokens, before the snapshot is revealed."""
+    @property
+    def targets(self) -> dict[str, Marginal | None]:
+        """What each corrector last aimed at."""
+        return {name: lane[-1].target for name, lane in self._lanes.items()}
+
+    def aim(self, window: Window) -> None:
         for seat in self._working():
             if not seat.sees_present:
                 seat.predict(window)
+
+    def commit(self, window: Window, sampler: WindowSampler) -> dict[str, Commitment]:
+        """Each honest corrector's tokens, before the snapshot is revealed."""
+        self.aim(window)
         return self._draw([name for name in self.names if name not in self.oracles], window, sampler)
 
     def peek(self, observation: Observation, sampler: WindowSampler) -> dict[str, Commitment]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from driftsim.correctors.contract import Corrector, Marginal, Observation, Window
-from driftsim.streams.marginals.past import Past
+from driftsim.streams.marginals.past import TERMS, Past
 
 INPUTS = ("lag 1", "lag 2", "slow average", "forecast", "rescaled forecast")
 
@@ -36,7 +36,7 @@ class River(Corrector):
         terms = past.regressors(window.index, window.forecast, window.covariates)
         level, scale = terms["average"], max(self.variance**0.5, 1e-4)
         gaps = [(terms[name] - level) / scale for name in INPUTS]
-        gaps += [terms[name] / scale for name in terms if name.startswith(("season", "covariate"))]
+        gaps += [terms[name] / scale for name in terms if name.startswith(TERMS)]
         # Gradient-descent regressors diverge on the few busy slots unless their inputs are bounded.
         rows = np.clip(gaps, -5, 5).T.tolist()
         return level, scale, [{str(k): value for k, value in enumerate(row)} for row in rows]
@@ -63,5 +63,5 @@ class River(Corrector):
                 for row, gap in zip(rows, ((marginal - level) / scale).clip(-10, 10).tolist(), strict=True):
                     self.model.learn_one(row, gap)
             self.variance += (((marginal - level) ** 2).mean() - self.variance) / min(self.past.count, 20)
-        self.past = self.past or Past(len(marginal))
+        self.past = self.past or Past(len(marginal), len(window.covariates))
         self.past.update(window.index, marginal, window.forecast, window.covariates)

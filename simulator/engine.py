@@ -57,7 +57,7 @@ class Engine:
         if pool:
             with watch("sampling"):
                 sampler = self._sampler(pool)
-                window = self._window(pool, sampler.plain(self._generator).expected)
+                window = self._window(pool, sampler.forecast(self._generator))
                 commitments = self.panel.commit(window, sampler)
         # 3. Reveal.
         with watch("tokens"):
@@ -86,14 +86,15 @@ class Engine:
         """Windows that are learnt from but not scored, except that calibration gives the yardstick."""
         for snapshot in snapshots:
             if pool := self._open():
-                own = self._sampler(pool).plain(self._generator)
-                window = self._window(pool, own.expected)
+                sampler = self._sampler(pool)
+                window = self._window(pool, sampler.forecast(self._generator))
             tokens = self._reveal(pool, snapshot)
             if pool:
                 observation = Observation(window, tokens, frozen(tokens.mean(0)))
                 self.panel.rehearse(observation)
                 scores = Scores(len(pool), observation.marginal, window.forecast, {}, {}, {})
                 if window.part in ("stopping", "calibration"):
+                    (own,) = sampler.draw([(self._generator, None)])
                     scores = self._score(observation, {"none": Commitment(self._generator, None, own.tokens)})
                 self.tally.warm(window.index, window.part, scores, window.covariates)
             # The predictors come warm from the source period.

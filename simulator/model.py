@@ -94,8 +94,8 @@ class Model:
                 header["bipartite"],
                 source,
                 arrays["joint_slots"],
-                **{group: GROUPS[group](**header[group]) for group in TRAINED}
-                | {part: section(arrays, part) for part in WEIGHTS},
+                *(GROUPS[group](**header[group]) for group in TRAINED),
+                *(section(arrays, part) for part in WEIGHTS),
             )
         except (ValueError, KeyError, TypeError, IndexError, EOFError, zipfile.BadZipFile):
             raise DriftsimError(f"{file} is not a driftsim model, or is damaged") from None

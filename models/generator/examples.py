@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 
 from driftsim.streams.arrays import window_rng
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
-from driftsim.streams.tokens.context import Context
+from driftsim.streams.timeline import DAY
+from driftsim.streams.tokens.context import WEEKDAYS, Context
 from driftsim.streams.tokens.tokeniser import Tokeniser
 
 MOST_SLOTS = 40_000_000
+# With fewer, a generator takes what happened on one Tuesday for what Tuesdays are like.
+FEWEST_WEEKS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,4 +50,8 @@ def gather(
         if pool is not None:
             rows = window_rng(seed, snapshot.index, "examples").permutation(len(pool))[:most]
             parts.setdefault(period.part(snapshot.index), []).append(Examples(pool.context, tokens)[rows])
-    return {part: Examples.join(examples) for part, examples in parts.items()}
+    joined = {part: Examples.join(examples) for part, examples in parts.items()}
+    if snapshots[period.stopping].start - snapshots[0].start < FEWEST_WEEKS * 7 * DAY:
+        for examples in joined.values():
+            examples.context.features[:, WEEKDAYS] = 0
+    return joined

@@ -15,6 +15,7 @@ from driftsim.streams.tokens.layout import Layout
 
 # A generator that only samples is re-aimed by editing its tokens: each bit is held with these log-odds.
 HOLD = 8.0
+FORECAST_TOKENS = 512
 
 
 class WindowSampler:
@@ -33,15 +34,24 @@ class WindowSampler:
         aims = [Aim(self._prepare(generator), target) for generator, target in requests]
         known = [self._plain.get(id(generator)) if target is None else None for generator, target in requests]
         missing = [aim for aim, sample in zip(aims, known, strict=True) if sample is None]
-        sampler = sample_ordered if self._settings.sampler == "ordered" else sample_free
-        rng, steps = window_rng(self._seed, self._index, "sampler"), self._settings.sampling_steps
-        drawn = iter(sampler(missing, self._layout, len(self._context), steps, rng) if missing else ())
+        drawn = iter(self._sample(missing, len(self._context)) if missing else ())
         return [sample or next(drawn) for sample in known]
 
-    def plain(self, generator: Generator) -> Sample:
-        """The generator's own tokens, whose expected marginals are its forecast."""
-        self._plain[id(generator)] = self.draw([(generator, None)])[0]
-        return self._plain[id(generator)]
+    def forecast(self, generator: Generator) -> NDArray[np.float64]:
+        """The generator's own marginals. A small pool is sampled several times, to average out chance."""
+        denoiser, size = self._prepare(generator), len(self._context)
+        if id(generator) not in self._plain:
+            repeated = Aim(lambda rows, revealed: denoiser(rows % size, revealed))
+            (sample,) = self._sample([repeated], size * max(1, FORECAST_TOKENS // size))
+            if len(sample.tokens) > size:
+                return sample.expected
+            self._plain[id(generator)] = sample
+        return self._plain[id(generator)].expected
+
+    def _sample(self, aims: list[Aim], size: int) -> list[Sample]:
+        sampler = sample_ordered if self._settings.sampler == "ordered" else sample_free
+        rng = window_rng(self._seed, self._index, "sampler")
+        return sampler(aims, self._layout, size, self._settings.sampling_steps, rng)
 
     def probe(self, generator: Generator) -> None:
         """Raise if the generator cannot give the first logits of this window."""

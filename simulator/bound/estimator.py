@@ -40,8 +40,8 @@ class BoundEstimator:
     """Constant time and memory a window. `probes` are correctors' outputs, which never reach the bound."""
 
     def __init__(self, slots: int, covariates: int = 0, probes: int = 0) -> None:
-        self.past, self.windows, self._slots = Past(slots), 0, slots
-        names = list(self.past.regressors(0, np.zeros(slots), np.zeros(covariates)))
+        self.past, self.windows, self._slots = Past(slots, covariates), 0, slots
+        names = self.past.names
         side = [name.startswith("covariate") for name in names]
         # Column 0 is the marginal itself; the regressors follow, and then the probes.
         self._side = np.array([False, *side])

@@ -7,19 +7,23 @@ from driftsim.streams.marginals.seasons import LONGEST, SeasonFinder
 
 SPAN = 3 * LONGEST
 DECAYS = np.array([0.5, 0.8, 0.95])
+# Regressors whose names begin so are corrections around zero; the others are whole forecasts.
+TERMS = ("season", "covariate")
 Vector = NDArray[np.float64]
 
 
 class Past:
     """Lags count in window index; across unscored windows the last marginals seen stand in."""
 
-    def __init__(self, slots: int) -> None:
+    def __init__(self, slots: int, covariates: int = 0) -> None:
         self.seasons, self.count, self._index = SeasonFinder(), 0, 0
         # Axis 1 holds the observed marginals, then the forecast that was made of them.
         self._rows = np.zeros((SPAN, 2, slots))
         self._indexes = np.full(SPAN, np.iinfo(np.int64).min)
         self._averages = np.zeros((len(DECAYS) + 1, 2, slots))
-        self._side: Vector | float = 0.0
+        # Each covariate's last value, its mean, and its furthest reach from that mean.
+        self._side = np.zeros((3, covariates))
+        self.names = list(self.regressors(0, np.zeros(slots), np.zeros(covariates)))
 
     def update(self, index: int, marginal: Vector, forecast: Vector, covariates: Vector) -> None:
         row = np.array([marginal, forecast])
@@ -28,7 +32,9 @@ class Past:
         else:
             self._rows[np.arange(max(self._index + 1, index - SPAN), index) % SPAN] = self._lag(index, 1)
         self._rows[index % SPAN], self._indexes[index % SPAN] = row, index
-        self._index, self._side, self.count = index, covariates, self.count + 1
+        self._index, self.count = index, self.count + 1
+        mean = self._side[1] + (covariates - self._side[1]) / self.count
+        self._side = np.array([covariates, mean, np.maximum(self._side[2], np.abs(covariates - mean))])
         rates = np.maximum(np.append(1 - DECAYS, 0), 1 / self.count)
         self._averages += rates[:, None, None] * (row - self._averages)
         self.seasons.update(index, marginal)
@@ -43,6 +49,9 @@ class Past:
             "lag 1": last,
             "lag 2": self._lag(index, 2)[0],
             "lag 3": self._lag(index, 3)[0],
+            "lag 4": self._lag(index, 4)[0],
+            # The level that all slots share has a longer memory than their own noise.
+            "shared lag": middle[0] * (last @ middle[0] / (middle[0] @ middle[0] + 1e-18)),
             "fast average": fast[0],
             "average": middle[0],
             "slow average": slow[0],
@@ -54,13 +63,15 @@ class Past:
             "rescaled forecast": forecast * ratio(middle[0], middle[1]),
             **self._seasonal(index, forecast),
         }
-        # Scaled by each slot's level, a covariate acts on all slots in proportion.
-        for lag, values in enumerate((covariates, self._side + 0 * covariates)):
-            terms |= {f"covariate {k} lag {lag}": value * slow[0] for k, value in enumerate(values)}
+        before, usual, reach = self._side
+        reach = np.maximum(reach, np.abs(covariates - usual)) + 1e-300
+        for lag, values in enumerate((covariates, before)):
+            # Scaled by each slot's level, a covariate acts on all slots in proportion.
+            terms |= {f"covariate {k} lag {lag}": z * slow[0] for k, z in enumerate((values - usual) / reach)}
         return terms
 
     def _seasonal(self, index: int, forecast: Vector) -> dict[str, Vector]:
-        names = ("season lag", "season mean", "season scale", "season of the forecast", "season one back")
+        names = ("season lag", "season mean", "season scale", "season one back")
         season = self.seasons.season or SPAN
         wanted = np.arange(index - season, index - SPAN + 1, -season)[:12]
         wanted = wanted[self._indexes[wanted % SPAN] == wanted]
@@ -68,7 +79,7 @@ class Past:
             return dict.fromkeys(names, np.zeros_like(forecast))
         weights = 0.85 ** np.arange(len(wanted))
         weights /= weights.sum()
-        same, same_forecast = np.tensordot(weights, self._rows[wanted % SPAN], 1)
+        same = weights @ self._rows[wanted % SPAN, 0]
         before = weights @ self._rows[(wanted - 1) % SPAN, 0]
         level = self._averages[2, 0]
         last = self._rows[wanted[0] % SPAN, 0]
@@ -76,7 +87,6 @@ class Past:
             last - level,
             same - level,
             level * (ratio(same, level) - 1),
-            same - same_forecast,
             before - level,
         )
         return dict(zip(names, terms, strict=True))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from driftsim.streams.events import Events
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.synthetic.processes import marginal_process
-from driftsim.streams.tokens.context import DAY
+from driftsim.streams.timeline import DAY
 from driftsim.streams.tokens.settings import TokenSettings
 from driftsim.streams.tokens.tokeniser import Tokeniser
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.streams.arrays import frozen, grown
+from driftsim.streams.timeline import DAY
 
-DAY = 86_400.0
+WEEKDAYS = slice(-7, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,7 @@ class Context:
     """(P, D) each slot's history; bit k is the snapshot k + 1 windows ago."""
     length: int
     features: NDArray[np.float32]
-    """(P, F) each centre's longer memory, then the window's place in the day and the week."""
+    """(P, F) each centre's recent degree, then 8 harmonics of the time of day and the 7 weekdays."""
 
     def __len__(self) -> int:
         return len(self.packed)
@@ -38,28 +39,21 @@ class Context:
         return Context(packed, parts[0].length, np.concatenate([part.features for part in parts]))
 
 
-class LongMemory:
-    """Each node's activity and degree, averaged over spans longer than a history."""
+class RecentDegrees:
+    """Each node's degree, halved with each window. Unlike a token, it is not capped at N - 1.
 
-    DECAYS = np.array([0.5, 0.9, 0.98, 0.9, 0.98])
+    Slower averages were worse inputs: they are still filling up while the generator is trained.
+    """
 
     def __init__(self) -> None:
-        self._sums = np.zeros((0, len(self.DECAYS)))
-        self._updated = np.zeros(0, np.int64)
+        self._sums, self._updated = np.zeros(0), np.zeros(0, np.int64)
 
-    def _at(self, nodes: NDArray[np.int64], index: int) -> NDArray[np.float64]:
-        return self._sums[nodes] * self.DECAYS ** (index - self._updated[nodes])[:, None]
+    def at(self, nodes: NDArray[np.int64], index: int) -> NDArray[np.float64]:
+        return self._sums[nodes] * np.exp2(self._updated[nodes] - index)
 
     def observe(self, nodes: NDArray[np.int64], degrees: NDArray[np.int64], index: int) -> None:
-        self._sums = grown(self._sums, nodes.max() + 1)
-        self._updated = grown(self._updated, nodes.max() + 1)
-        sums = self._at(nodes, index)
-        sums[:, :3] += degrees[:, None]
-        sums[:, 3:] += 1
-        self._sums[nodes], self._updated[nodes] = sums, index
-
-    def features(self, nodes: NDArray[np.int64], index: int) -> NDArray[np.float64]:
-        return np.log1p(self._at(nodes, index - 1)) / 2
+        self._sums, self._updated = grown(self._sums, nodes.max() + 1), grown(self._updated, nodes.max() + 1)
+        self._sums[nodes], self._updated[nodes] = self.at(nodes, index) + degrees, index
 
 
 def calendar(start: float, seconds: float | None) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from driftsim.streams.arrays import frozen, spans
 from driftsim.streams.nodes import NodeIndex
 from driftsim.streams.snapshots import Snapshot
-from driftsim.streams.tokens.context import Context, LongMemory, calendar
+from driftsim.streams.tokens.context import Context, RecentDegrees, calendar
 from driftsim.streams.tokens.layout import Layout
 from driftsim.streams.tokens.settings import TokenSettings
 
@@ -39,7 +39,7 @@ class Tokeniser:
     def __init__(self, settings: TokenSettings, seed: int = 0, seconds: float | None = None) -> None:
         self.settings, self.layout = settings, Layout(settings.nodes)
         self._seconds, self._hash_key = seconds, f"{seed % 2**64:016x}"
-        self._nodes, self._memory = NodeIndex(), LongMemory()
+        self._nodes, self._degrees = NodeIndex(), RecentDegrees()
         self._pairs: NDArray[np.int64] = np.empty(0, np.int64)
         self._bits: NDArray = np.empty(0, np.uint16)
         self._hashes = np.empty(0, np.uint64)
@@ -76,8 +76,8 @@ class Tokeniser:
         places[:, 0], presence[:, 0] = centres, np.bitwise_or.reduceat(bits, firsts)
         places[rows, place], presence[rows, place] = contacts[order], bits[order]
         packed = self._slots(places, presence, self._pairs, self._bits)
-        dates = np.tile(calendar(start, self._seconds), (len(centres), 1))
-        features = np.hstack([self._memory.features(centres, index), dates], dtype=np.float32)
+        features = np.tile(np.append(0, calendar(start, self._seconds)).astype(np.float32), (len(centres), 1))
+        features[:, 0] = np.log1p(self._degrees.at(centres, index - 1)) / 2
         return Pool(places, Context(frozen(packed), self.settings.history, frozen(features)))
 
     def reveal(self, pool: Pool | None, snapshot: Snapshot) -> NDArray[np.bool_]:
@@ -95,7 +95,7 @@ class Tokeniser:
             if pool is not None:
                 places, presence = self._seat(pool.places, owners[order], neighbours[order])
                 tokens = self._slots(places, presence, pairs, np.ones(len(pairs), bool))
-            self._memory.observe(numbers, np.bincount(ends[:, 0]), snapshot.index)
+            self._degrees.observe(numbers, np.bincount(ends[:, 0]), snapshot.index)
         self._remember(pairs)
         return frozen(tokens)
 

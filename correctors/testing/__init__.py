@@ -1,0 +1,11 @@
+"""Property tests for correctors.
+
+>>> from driftsim.correctors.persistence import Persistence
+>>> check_corrector(Persistence).failed
+[]
+"""
+
+from driftsim.correctors.testing.checking import CheckFailed, Report, check_corrector, run_checks
+from driftsim.correctors.testing.strategies import Fork, Stream, forks, streams
+
+__all__ = ["CheckFailed", "Fork", "Report", "Stream", "check_corrector", "forks", "run_checks", "streams"]
