@@ -75,8 +75,6 @@ class GraphMemory:
 
     def _add_contacts(self, nodes: Numbers, edges: NDArray[np.int32], degree: Numbers) -> None:
         self._contacts = grown(self._contacts, len(self.nodes), -1)
-        old = self._contacts[nodes]
-        kept = (old >= 0) & (self.pair_activity.last[old] < self.tick)
         # Within a snapshot the strongest ties come first, so that they are the ones a hub keeps.
         strength = self.pair_activity.sums(self.latest, self.tick)[:, 0, 3]
         owners = edges.ravel()
@@ -85,9 +83,13 @@ class GraphMemory:
         # The extra column takes whatever does not fit.
         rows = np.full((len(nodes), CONTACTS + 1), -1, np.int32)
         rows[owners[order], np.minimum(places, CONTACTS)] = self.latest[order // 2]
-        row, column = np.nonzero(kept)
-        moved = kept.cumsum(axis=1, dtype=np.int8)[row, column] + degree[row] - 1
-        rows[row, np.minimum(moved, CONTACTS)] = old[row, column]
+        # The earlier contacts that were not renewed follow, in the order that they had.
+        old = self._contacts.take(nodes, axis=0)
+        kept = (old >= 0) & (self.pair_activity.last.take(old) < self.tick)
+        first, count = np.minimum(degree, CONTACTS)[:, None], kept.sum(axis=1, keepdims=True)
+        columns = np.arange(CONTACTS)
+        kept &= kept.cumsum(axis=1, dtype=np.int8) <= CONTACTS - first
+        rows[:, :CONTACTS][(columns >= first) & (columns < first + count)] = old[kept]
         self._contacts[nodes] = rows[:, :CONTACTS]
 
     def _add_sides(self, known: int) -> None:
