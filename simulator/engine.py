@@ -13,7 +13,7 @@ from driftsim.models.generator.protocols import Generator, OffersLoss
 from driftsim.models.generator.sampler import WindowSampler
 from driftsim.simulator.model import Model
 from driftsim.simulator.prediction.facade import Predictions
-from driftsim.simulator.records import Egos, Record, Scores
+from driftsim.simulator.records import EXAMPLES, Egos, Record, Scores
 from driftsim.simulator.scoring import score
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.stopwatch import Stopwatch
@@ -22,8 +22,6 @@ from driftsim.streams.arrays import frozen, window_rng
 from driftsim.streams.covariates import Covariates
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.tokens.tokeniser import Pool, Tokeniser
-
-EXAMPLES = 4
 
 
 class Engine:
@@ -165,10 +163,7 @@ class Engine:
         )
 
     def _egos(self, pool: Pool, real: NDArray[np.bool_], commitments: dict[str, Commitment]) -> Egos:
-        """Every centre's tokens if they are saved, and otherwise those of the few with the busiest past."""
-        rows = np.arange(len(pool))
-        if not self._settings.replay.save_egos:
-            busy = np.bitwise_count(pool.context.packed[:, : self.layout.nodes]).sum(1, dtype=np.int64)
-            rows = np.argsort(-busy, kind="stable")[:EXAMPLES]
+        busy = np.bitwise_count(pool.context.packed[:, : self.layout.nodes]).sum(1, dtype=np.int64)
+        rows = np.argsort(-busy, kind="stable")[: None if self._settings.replay.save_egos else EXAMPLES]
         tokens = {"observed": real[rows]} | {name: c.tokens[rows] for name, c in commitments.items()}
         return Egos(self._tokeniser.rosters(pool, rows).tolist(), tokens)

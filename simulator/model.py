@@ -3,6 +3,7 @@
 import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,8 +95,12 @@ class Model:
                 header["bipartite"],
                 source,
                 arrays["joint_slots"],
-                *(GROUPS[group](**header[group]) for group in TRAINED),
+                *(GROUPS[group](**_tuples(header[group])) for group in TRAINED),
                 *(section(arrays, part) for part in WEIGHTS),
             )
         except (ValueError, KeyError, TypeError, IndexError, EOFError, zipfile.BadZipFile):
             raise DriftsimError(f"{file} is not a driftsim model, or is damaged") from None
+
+
+def _tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from driftsim.simulator.scoring import Errors
 
+EXAMPLES = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -25,7 +27,7 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class Egos:
-    """Some centres' real and generated tokens."""
+    """Real and generated tokens, the busiest past first: of a few centres, or of all if they are saved."""
 
     rosters: list[list[str | None]]
     tokens: dict[str, NDArray[np.bool_]]

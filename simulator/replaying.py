@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -56,9 +57,14 @@ def replay(data: Any, out: Place | None = None, model: Model | Place | None = No
 
 
 def run(
-    data: Any, settings: Settings, model: Model | Place | None, out: Path | None, kept: bool = True
+    data: Any,
+    settings: Settings,
+    model: Model | Place | None,
+    out: Path | None,
+    kept: bool = True,
+    show: Callable[[Result], None] | None = None,
 ) -> Result:
-    """Without `out`, the run takes the first free folder under `runs/`."""
+    """Without `out`, it takes a free folder under `runs/`. `show` is called before the metrics linger."""
     watch = Stopwatch()
     check_device(settings.common.device)
     with ExitStack() as stack:
@@ -89,7 +95,12 @@ def run(
         name = prepared.stream.events.name
         words = ["run", os.fspath(data) if isinstance(data, str | os.PathLike) else name]
         words += ["--model", os.fspath(model)] if isinstance(model, str | os.PathLike) else []
-        return deployment.finish({"data": name, "command": command(words, settings), "notes": prepared.notes})
+        result = deployment.finish(
+            {"data": name, "command": command(words, settings), "notes": prepared.notes}
+        )
+        if show:
+            show(result)
+        return result
 
 
 def _fit(prepared: Prepared, settings: Settings, watch: Stopwatch) -> Model:

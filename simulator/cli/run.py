@@ -2,9 +2,13 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from driftsim.simulator.cli.options import add_data, add_groups, given
 from driftsim.simulator.settings import GROUPS, Settings
+
+if TYPE_CHECKING:
+    from driftsim.simulator.runs.result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +24,8 @@ def main(args: argparse.Namespace) -> int:
     settings = Settings.of(**given(args))
     from driftsim.simulator.replaying import run
 
-    result = run(args.data, settings, args.model, args.out)
-    print(f"\n{result}\n\nWritten to {result.folder}; open report.html there.")
-    return 1 if result.failures else 0
+    return 1 if run(args.data, settings, args.model, args.out, show=show).failures else 0
+
+
+def show(result: "Result") -> None:
+    print(f"\n{result}\n\nWritten to {result.folder}; open report.html there.", flush=True)

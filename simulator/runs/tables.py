@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from driftsim.simulator.records import Egos, Record
+from driftsim.simulator.records import EXAMPLES, Egos, Record
 from driftsim.simulator.tally import FIGURES, Tally
 from driftsim.streams.timeline import Timeline
 from driftsim.streams.tokens.layout import Layout
@@ -49,7 +49,7 @@ class Tables:
         self._parquet: dict[str, pq.ParquetWriter] = {}
         self._shown = -1
         self.examples: dict[str, Any] | None = None
-        """Ego-networks for the report, from the window in which the real ones have the most edges."""
+        """Ego-networks for the report, from the first window with the fullest rosters: chosen by the past."""
 
     def window(self, record: Record, tally: Tally) -> None:
         start = self._timeline.label(record.start)
@@ -76,15 +76,15 @@ class Tables:
             self._append("pairs.parquet", pa.Table.from_pandas(record.pairs, preserve_index=False))
 
     def _keep_examples(self, index: int, start: str, egos: Egos) -> None:
-        rows = np.argsort(-egos.tokens["observed"].sum(1), kind="stable")[:4]
-        if (shown := egos.tokens["observed"][rows].sum()) >= self._shown:
-            tokens = {
-                name: [np.flatnonzero(t).tolist() for t in pool[rows]] for name, pool in egos.tokens.items()
+        rosters = egos.rosters[:EXAMPLES]
+        if (shown := sum(node is not None for roster in rosters for node in roster)) > self._shown:
+            slots = {
+                name: [np.flatnonzero(t).tolist() for t in pool[:EXAMPLES]]
+                for name, pool in egos.tokens.items()
             }
-            rosters = [egos.rosters[row] for row in rows]
             self._shown, self.examples = (
                 shown,
-                {"window": index, "start": start, "rosters": rosters, "slots": tokens},
+                {"window": index, "start": start, "rosters": rosters, "slots": slots},
             )
 
     def _edge_list(self, index: int, egos: Egos) -> pa.Table:
