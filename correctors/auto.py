@@ -10,7 +10,7 @@ from driftsim.streams.marginals.past import TERMS, Past
 PRIOR = {"lag 1": 0.15, "fast average": 0.2, "average": 0.35, "rescaled forecast": 0.3}
 # Four regressions: a long and a short memory, each with a weak and a strong pull, counted in windows.
 FORGETTING = np.array([0.995, 0.995, 0.92, 0.92])[:, None, None]
-PULL = np.array([1.0, 15.0, 2.0, 15.0])[:, None, None]
+PULL = np.array([0.25, 3.5, 0.5, 3.5])[:, None, None]
 FALLBACKS = ("lag 1", "fast average", "average", "rescaled forecast")
 EAGERNESS, MEMORY = 3.0, 0.97
 TINY = 1e-18
@@ -32,7 +32,7 @@ class Regressions:
         weights = (self._noise / (self._noise.mean() + TINY) + 0.1) ** -0.75
         weights *= trust / max(weights @ self._noise, weights @ squares, 1e-9)
         self._products = FORGETTING * self._products + (inputs * weights) @ np.vstack([inputs, output]).T
-        ridged = self._products[:, :, :-1] + 0.7 * PULL * np.eye(len(inputs))
+        ridged = self._products[:, :, :-1] + PULL * np.eye(len(inputs))
         self.slopes = np.linalg.solve(ridged, self._products[:, :, -1:])[:, :, 0]
 
 

@@ -1,6 +1,7 @@
 """The replay engine. It does no I/O: snapshots go in, in order, and records come out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from driftsim.correctors.assembly import Lineup
 from driftsim.correctors.contract import Observation, Window
 from driftsim.correctors.panel import Commitment, Panel
+from driftsim.correctors.plugins import describe
 from driftsim.models.generator.protocols import Generator, OffersLoss
 from driftsim.models.generator.sampler import WindowSampler
 from driftsim.simulator.model import Model
@@ -20,6 +22,7 @@ from driftsim.simulator.stopwatch import Stopwatch
 from driftsim.simulator.tally import Tally
 from driftsim.streams.arrays import frozen, window_rng
 from driftsim.streams.covariates import Covariates
+from driftsim.streams.errors import DriftsimError
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.tokens.tokeniser import Pool, Tokeniser
 
@@ -53,7 +56,7 @@ class Engine:
         with watch("tokens"):
             pool = self._open()
         if pool:
-            with watch("sampling"):
+            with watch("sampling"), self._blame(self.index):
                 sampler = self._sampler(pool)
                 window = self._window(pool, sampler.forecast(self._generator))
                 commitments = self.panel.commit(window, sampler)
@@ -62,9 +65,9 @@ class Engine:
             tokens = self._reveal(pool, snapshot)
         if pool:
             observation = Observation(window, tokens, frozen(tokens.mean(0)))
-            with watch("sampling"):
+            with watch("sampling"), self._blame(window.index):
                 commitments |= self.panel.peek(observation, sampler)
-            with watch("scoring"):
+            with watch("scoring"), self._blame(window.index):
                 scores, egos = self._score(observation, commitments), self._egos(pool, tokens, commitments)
         with watch("prediction"):
             outcome = self.predictions.score(snapshot) if self.predictions else None
@@ -83,21 +86,25 @@ class Engine:
     def warm_up(self, snapshots: Iterable[Snapshot]) -> None:
         """Windows that are learnt from but not scored, except that calibration gives the yardstick."""
         for snapshot in snapshots:
-            if pool := self._open():
-                sampler = self._sampler(pool)
-                window = self._window(pool, sampler.forecast(self._generator))
-            tokens = self._reveal(pool, snapshot)
-            if pool:
-                observation = Observation(window, tokens, frozen(tokens.mean(0)))
-                self.panel.rehearse(observation)
-                scores = Scores(len(pool), observation.marginal, window.forecast, {}, {}, {})
-                if window.part in ("stopping", "calibration"):
-                    (own,) = sampler.draw([(self._generator, None)])
-                    scores = self._score(observation, {"none": Commitment(self._generator, None, own.tokens)})
-                self.tally.warm(window.index, window.part, scores, window.covariates)
+            with self._blame(self.index):
+                self._rehearse(snapshot)
             # The predictors come warm from the source period.
             if snapshot.index >= self.model.period.target:
                 self._observe(snapshot)
+
+    def _rehearse(self, snapshot: Snapshot) -> None:
+        if pool := self._open():
+            sampler = self._sampler(pool)
+            window = self._window(pool, sampler.forecast(self._generator))
+        tokens = self._reveal(pool, snapshot)
+        if pool:
+            observation = Observation(window, tokens, frozen(tokens.mean(0)))
+            self.panel.rehearse(observation)
+            scores = Scores(len(pool), observation.marginal, window.forecast, {}, {}, {})
+            if window.part in ("stopping", "calibration"):
+                (own,) = sampler.draw([(self._generator, None)])
+                scores = self._score(observation, {"none": Commitment(self._generator, None, own.tokens)})
+            self.tally.warm(window.index, window.part, scores, window.covariates)
 
     def retrace(self, snapshot: Snapshot, record: Record) -> None:
         """Rebuild what `step` left behind from its record, after `panel.restore`. Nothing is sampled."""
@@ -108,6 +115,16 @@ class Engine:
             self.panel.rehearse(Observation(window, tokens, frozen(record.scores.observed)), restored=True)
             self.tally.update(window.index, record.scores, window.covariates)
         self._observe(snapshot)
+
+    @contextmanager
+    def _blame(self, index: int) -> Iterator[None]:
+        """Correctors and predictors catch their own faults, so what gets here is a user's generator's."""
+        try:
+            yield
+        except Exception as error:
+            if self._settings.replay.generator is None:
+                raise
+            raise DriftsimError(f"the generator failed in window {index}: {describe(error)}") from error
 
     def _open(self) -> Pool | None:
         return (

@@ -1,7 +1,7 @@
 """Property tests for correctors.
 
 >>> from driftsim.correctors.persistence import Persistence
->>> check_corrector(Persistence).failed
+>>> run_checks(Persistence).failed
 []
 """
 

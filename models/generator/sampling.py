@@ -42,6 +42,9 @@ def sample_ordered(
     """Valid ego-networks whose marginals meet each aim's target, as far as the pool allows."""
     free = np.full(layout.slots, np.nan)
     counts = size * np.array([free if aim.target is None else layout.feasible(aim.target) for aim in aims])
+    # The nearest whole count is the best a pool can do. Below one it is left to chance, or rare slots would
+    # never be generated.
+    counts = np.where(counts > 1, np.rint(counts), counts)
     revealed = np.zeros((len(aims), size, layout.slots), np.int8)
     expected = np.zeros((len(aims), layout.slots))
     offsets = rng.random(layout.slots)

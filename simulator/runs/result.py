@@ -17,7 +17,7 @@ FORMAT = 1
 
 def read_csv(path: Path) -> pd.DataFrame:
     text = dict.fromkeys(("start", "corrector", "predictor"), str)
-    return pd.read_csv(path, dtype=text, float_precision="round_trip", keep_default_na=False, na_values=[""])
+    return pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
 
 
 @dataclass(frozen=True, eq=False, repr=False)

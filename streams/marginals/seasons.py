@@ -48,7 +48,8 @@ class SeasonFinder:
 
     def _best(self) -> int | None:
         count, total, squares = self._moments
-        enough = count >= np.maximum(8, LAGS / 3)
+        # With the reach of the contrast, that is two whole seasons.
+        enough = count >= np.maximum(8, 0.75 * LAGS)
         count = np.maximum(count, 2)
         depth = total / count
         error = np.sqrt(np.maximum(squares / count - depth**2, 0) / (count - 1))

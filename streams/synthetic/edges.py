@@ -48,7 +48,8 @@ class EdgeProcess:
     def floor(self, first: int = 0, redraws: int = 20, settings: TokenSettings | None = None) -> float:
         """The true floor from window `first` on, by drawing each day again from the same past.
 
-        The past here includes the hidden level, so no corrector can be expected below it.
+        The past here includes the hidden level, so no corrector can be expected below it. The one jump
+        of a `shift` is not counted.
         """
         tokeniser, rng = Tokeniser(settings or TokenSettings(), self.seed), np.random.default_rng(self.seed)
         variances = []

@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from driftsim.simulator import replay
+from driftsim.simulator.alarms import DriftAlarm
+from driftsim.simulator.scoring import score
+from driftsim.simulator.verdict import drift_test, ranking
+from driftsim.streams.synthetic.edges import EdgeProcess
+from driftsim.streams.tokens.layout import Layout
+
+
+def errors(rng, windows, alike=0.0):
+    return np.exp(lfilter([0.3], [1, -alike], rng.normal(size=windows)))
+
+
+@pytest.mark.parametrize("alike", [0, 0.5])
+def test_chance_is_seldom_called_drift_and_a_tripling_mostly_is(alike):
+    rng = np.random.default_rng(0)
+    called = [
+        [drift_test(errors(rng, 20, alike), k * errors(rng, 80, alike))["detected"] for k in (1, 3)]
+        for _ in range(200)
+    ]
+    chance, tripled = np.mean(called, axis=0)
+    assert chance < 0.05
+    assert tripled > 0.85
+
+
+def test_a_corrector_is_recommended_only_if_the_paired_gap_is_beyond_chance():
+    rng = np.random.default_rng(0)
+    shared = 10 * errors(rng, 60)
+    squared = pd.DataFrame(
+        {name: shared + errors(rng, 60) + gap for name, gap in {"a": 0, "b": 0.01, "c": 0.5}.items()}
+    )
+
+    def ranked(*names):
+        return ranking(squared, {name: {"squared_error": squared[name].mean()} for name in names})
+
+    assert ranked("a", "c") == {"best": "a", "tied": [], "recommended": "a"}
+    tie = ranked("a", "b", "c")
+    assert ({tie["best"], *tie["tied"]}, tie["recommended"]) == ({"a", "b"}, None)
+
+
+def test_the_alarm_sounds_once_soon_after_the_error_triples():
+    series, alarm = errors(np.random.default_rng(0), 300) * np.where(np.arange(300) < 200, 1, 3), DriftAlarm()
+    (when,) = [index for index, error in enumerate(series) if alarm.update(error)]
+    assert 200 < when < 208
+
+
+def test_the_joint_error_sees_what_equal_marginals_hide():
+    together = np.array([[1, 1, 1, 1, 1, 0], [1, 0, 0, 0, 0, 0]], bool)
+    apart = np.array([[1, 1, 0, 1, 0, 0], [1, 0, 1, 0, 1, 0]], bool)
+    _, (found,) = score(together, [apart], [None], Layout(3), np.array([0, 1, 2]))
+    assert (found.marginal_error, found.joint_error) == pytest.approx((0, 0.5 / 3))
+
+
+def summary_of(process):
+    return replay(
+        process.events(), every="1d", steps=300, hidden=32, lemd_steps=1, correctors="anchor"
+    ).summary
+
+
+def test_a_stationary_edge_stream_shows_no_drift_and_its_true_floor():
+    summary = summary_of(process := EdgeProcess("stationary", 120, 100))
+    assert summary["verdict"][0].startswith("No drift shown")
+    assert not summary["alarms"]
+    assert summary["bound"]["variance"] == pytest.approx(
+        process.floor(summary["period"]["target"], 6), rel=0.3
+    )
+
+
+def test_an_abrupt_shift_shows_drift_and_raises_an_alarm_after_it():
+    summary = summary_of(EdgeProcess("shift", 120, 100))
+    assert summary["drift"]["detected"]
+    assert 90 <= summary["alarms"][0] < 100
