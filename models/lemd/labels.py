@@ -40,17 +40,19 @@ class LabelMemory:
         numbers = self.nodes.find(snapshot.nodes)
         return Evidence(_adjacency(snapshot), numbers < 0, self._one_hot(numbers), self._past[numbers])
 
+    def declare(self, names: NDArray[np.object_]) -> None:
+        """Give the next numbers to those of these distinct classes that have none."""
+        self.classes.add(names)
+        if extra := len(self.classes) - len(self.totals):
+            self.totals = np.pad(self.totals, (0, extra))
+            self._past = np.pad(self._past, ((0, 0), (0, extra)))
+
     def observe(self, snapshot: Snapshot, labels: NDArray[np.object_]) -> None:
         """Take in a snapshot and its nodes' labels, with "" for none."""
         seen = len(self.nodes)
         numbers = self.nodes.add(snapshot.nodes)
         revealed = (numbers >= seen) & (labels != "")
-        self.classes.add(np.unique(labels[revealed]))
-        if extra := len(self.classes) - len(self.totals):
-            self.totals, self._past = (
-                np.pad(self.totals, (0, extra)),
-                np.pad(self._past, ((0, 0), (0, extra))),
-            )
+        self.declare(np.unique(labels[revealed]))
         room = len(self.nodes) + 1
         self._labels, self._past = grown(self._labels, room, -1), grown(self._past, room)
         self._labels[numbers[revealed]] = classes = self.classes.find(labels[revealed])

@@ -29,20 +29,22 @@ class Dense(nn.Module):
 
 
 class Standardise(nn.Module):
-    """Centres and scales columns as they were in training."""
+    """Centres and scales columns as they were in training, and holds them within the range seen there.
 
-    mean: Tensor
-    scale: Tensor
+    A network extrapolates wildly where a drifting stream takes a feature further than training did.
+    """
+
+    statistics: Tensor
+    """(4, columns) least, greatest, mean and standard deviation."""
 
     def __init__(self, columns: int) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(columns))
-        self.register_buffer("scale", torch.ones(columns))
+        self.register_buffer("statistics", torch.zeros(4, columns))
 
     def fit(self, rows: Tensor) -> None:
-        """A column that never varied is switched off, since no weight was trained for it."""
-        spread, self.mean = torch.std_mean(rows, dim=0, correction=0)
-        self.scale = torch.where(spread > 1e-6, 1 / spread, 0)
+        spread, mean = torch.std_mean(rows, dim=0, correction=0)
+        self.statistics = torch.stack([*rows.aminmax(dim=0), mean, spread.clamp_min(0.02)])
 
     def forward(self, x: Tensor) -> Tensor:
-        return ((x - self.mean) * self.scale).clamp(-6, 6)
+        low, high, mean, spread = self.statistics
+        return (x.clamp(low, high) - mean) / spread

@@ -19,7 +19,7 @@ def _age(memory: GraphMemory, ticks: NDArray[np.int32]) -> Features:
 
 
 def node_features(memory: GraphMemory, nodes: Numbers) -> Features:
-    """(nodes, F) decayed degrees, active snapshots and new partners; time since first and last seen; side."""
+    """(nodes, F) decayed degrees, active snapshots and new partners; idle time; newness; side."""
     activity = memory.node_activity
     columns = [
         # The count over the whole past is left out: it outgrows whatever training saw.
@@ -54,7 +54,8 @@ def pair_features(memory: GraphMemory, nodes: Numbers, ends: Numbers) -> Feature
         linked,
         _log(activity.sums(numbers, memory.tick)[:, 0]),
         _age(memory, activity.last[numbers]) * linked,
-        _age(memory, activity.first[numbers]) * linked,
+        # How long the tie lasted. Unlike its age, that does not grow while the pair is idle.
+        np.log1p(activity.last[numbers] - activity.first[numbers])[:, None],
         _common_neighbours(memory, nodes, ends),
     ]
     return np.concatenate(columns, axis=1, dtype=np.float32)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from driftsim.models.lemd.classes import LemdClassifier
+from driftsim.models.lemd.class_training import train_classifier
 from driftsim.models.lemd.labels import Evidence, LabelMemory
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.links.pair_index import Numbers
@@ -32,34 +31,40 @@ class ClassTask:
         busy = [snapshot for snapshot in visible if len(snapshot.edges)]
         self._labels = read_labels(str(settings.labels))
         features = read_features(settings.node_features, busy)
-        self._lemd = LemdClassifier(busy, period, self._labels, features, training, seed=seed, device=device)
-        self._memory = LabelMemory()
+        self._lemd = train_classifier(
+            busy, period, self._labels, features, training, seed=seed, device=device
+        )
+        self._memory = self._lemd.inputs.memory if self._lemd else LabelMemory()
 
     def score(self, snapshot: Snapshot) -> list[Row]:
         evidence, truth = self._memory.evidence(snapshot), self._labels(snapshot.nodes)
         rows = np.flatnonzero(evidence.new & (truth != ""))
-        guesses: Sequence[NDArray[np.object_] | None] = [None] * len(CLASSIFIERS)
+        accuracy: dict[str, float | None] = dict.fromkeys(CLASSIFIERS)
         if len(rows) and len(self._memory.classes):
-            guesses = [self._lemd.classify(snapshot, evidence, rows), *self._baselines(evidence, rows)]
+            for name, guess in self._guesses(snapshot, evidence, rows).items():
+                accuracy[name] = float(np.mean(self._memory.classes.ids[guess] == truth[rows]))
         return [
             {
                 "window": snapshot.index,
                 "task": "nodes",
                 "predictor": name,
-                "accuracy": None if guess is None else float(np.mean(guess == truth[rows])),
+                "accuracy": share,
                 "nodes": len(rows),
             }
-            for name, guess in zip(CLASSIFIERS, guesses, strict=True)
+            for name, share in accuracy.items()
         ]
 
     def observe(self, snapshot: Snapshot) -> None:
         if len(snapshot.edges):
-            seen = len(self._memory.nodes)
-            self._memory.observe(snapshot, self._labels(snapshot.nodes))
-            self._lemd.inputs.observe(snapshot, len(self._memory.nodes) - seen)
+            (self._lemd.inputs if self._lemd else self._memory).observe(
+                snapshot, self._labels(snapshot.nodes)
+            )
 
-    def _baselines(self, evidence: Evidence, rows: Numbers) -> list[NDArray[np.object_]]:
-        """The commonest class so far, and the commonest among labelled neighbours with ties to the former."""
-        totals, names = self._memory.totals, self._memory.classes.ids
+    def _guesses(self, snapshot: Snapshot, evidence: Evidence, rows: Numbers) -> dict[str, Numbers]:
+        totals = self._memory.totals
+        # The fraction settles a tie, or a lack of votes, in favour of the commoner class.
         votes = (evidence.adjacency @ evidence.known)[rows] + totals / (totals.sum() + 1)
-        return [names[np.full(len(rows), totals.argmax())], names[votes.argmax(axis=1)]]
+        guesses = {"majority": np.full(len(rows), totals.argmax()), "neighbour_vote": votes.argmax(axis=1)}
+        if self._lemd:
+            guesses["lemd"] = self._lemd.classify(snapshot, evidence, rows)
+        return guesses

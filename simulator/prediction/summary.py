@@ -76,11 +76,16 @@ def _class_means(rows: list[Row]) -> Row:
 def _class_notes(means: dict[str, Row]) -> list[str]:
     nodes = means["majority"]["nodes"]
     notes = []
+    if not nodes:
+        return [
+            "Node classes cannot be scored: no node that is new in the target period has a label. "
+            "Check the ids in --labels, or try an earlier --split."
+        ]
     if nodes < FEW_NODES:
         notes.append(
             f"A node is classified once, in its first window, and the target period brings {nodes} with a "
             "label: too few to compare classifiers. An earlier --split gives more."
         )
-    if nodes and not means["lemd"]["nodes"]:
-        notes.append("LEMD has no class scores: the source period has fewer than two classes to learn from.")
+    if not means["lemd"]["nodes"]:
+        notes.append("LEMD has no class scores: the source period has no labelled node to learn from.")
     return notes

@@ -1,0 +1,140 @@
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import settings as runs
+from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from driftsim.models.links.activity import RATES
+from driftsim.models.links.baselines import DecayedCount, EdgeBank
+from driftsim.models.links.features import pair_features
+from driftsim.models.links.memory import CONTACTS, GraphMemory
+from driftsim.models.links.negatives import draw_pairs, possible_keys
+from driftsim.models.links.pair_index import PairIndex, pair_ends
+from driftsim.models.links.ranking import auc_and_ap
+from driftsim.streams.snapshots import Snapshot
+
+node = st.sampled_from("abcdefgh")
+streams = st.lists(st.lists(st.tuples(node, node), max_size=14), min_size=2, max_size=8)
+
+
+def snapshots_of(windows):
+    return [Snapshot.from_pairs(i, i, i + 1, pairs) for i, pairs in enumerate(windows)]
+
+
+def memory_of(snapshots, bipartite=False):
+    memory = GraphMemory(bipartite)
+    for snapshot in snapshots:
+        memory.observe(snapshot)
+    return memory
+
+
+def edges_of(snapshot):
+    return set(map(frozenset, snapshot.pairs))
+
+
+def named(memory, keys):
+    return list(map(frozenset, memory.nodes.ids[pair_ends(keys)]))
+
+
+def test_pair_index_agrees_with_a_dict_as_it_grows():
+    rng, index, expected = np.random.default_rng(0), PairIndex(), {}
+    for _ in range(20):
+        keys = np.unique(rng.integers(200, size=900) << 32 | rng.integers(200, size=900))
+        assert index.find(keys).tolist() == [expected.get(key, -1) for key in keys]
+        assert index.add(keys).tolist() == [expected.setdefault(key, len(expected)) for key in keys]
+
+
+@given(st.lists(st.integers(0, 5), min_size=1), st.lists(st.integers(0, 5), min_size=1))
+@runs(max_examples=40)
+def test_auc_and_ap_agree_with_scikit_learn_under_ties(positives, negatives):
+    truth, scores = [1] * len(positives) + [0] * len(negatives), positives + negatives
+    expected = roc_auc_score(truth, scores), average_precision_score(truth, scores)
+    assert auc_and_ap(np.array(positives, float), np.array(negatives, float)) == pytest.approx(expected)
+
+
+@given(streams)
+@runs(max_examples=40)
+def test_baselines_follow_their_definitions_with_empty_windows_counted(windows):
+    snapshots, memory = snapshots_of(windows), GraphMemory()
+    bank, count = EdgeBank(memory), DecayedCount(memory)
+    for snapshot in snapshots:
+        bank.observe(snapshot)
+        count.observe(snapshot)
+    pairs = np.array(list(combinations("abcdefgh", 2)), object)
+    ages = [[age for age, s in enumerate(snapshots[::-1]) if frozenset(p) in edges_of(s)] for p in pairs]
+    assert bank.score(pairs).tolist() == [bool(a) for a in ages]
+    assert count.score(pairs) == pytest.approx([sum(0.9**age for age in a) for a in ages])
+
+
+@given(streams)
+@runs(max_examples=40)
+def test_pair_features_agree_with_counts_over_sets(windows):
+    busy = [edges_of(s) for s in snapshots_of(windows) if len(s.edges)]
+    memory, ever = memory_of(snapshots_of(windows)), set().union(*busy)
+    if not busy:
+        return
+    ends = np.array(list(combinations(range(len(memory.nodes)), 2)))
+    features = pair_features(memory, np.arange(len(memory.nodes)), ends)
+    for (u, v), row in zip(memory.nodes.ids[ends], features, strict=True):
+        counts = [sum(r**age for age, edges in enumerate(busy[::-1]) if {u, v} in edges) for r in RATES]
+        common = sum({u, w} in ever and {v, w} in ever for w in memory.nodes.ids)
+        assert row[0] == ({u, v} in ever)
+        assert np.expm1(row[[1, 2, 3, 4, 5, 6, 9]]) / 10 == pytest.approx([*counts, common], abs=1e-4)
+
+
+def test_a_node_keeps_its_latest_distinct_contacts_newest_first():
+    rng, memory, latest = np.random.default_rng(0), GraphMemory(), {}
+    for index, size in enumerate([3, 20, 20, 70, 1, 31, 32, 5]):
+        partners = rng.choice(80, size, replace=False).astype(str)
+        memory.observe(Snapshot.from_pairs(index, index, index + 1, [("hub", p) for p in partners]))
+        latest |= dict.fromkeys(partners, index)
+        kept = memory.contacts(memory.nodes.find(np.array(["hub"], object)))[1][0]
+        kept = memory.nodes.ids[kept[kept >= 0]]
+        assert len(set(kept)) == len(kept)
+        assert [latest[p] for p in kept] == sorted(latest.values(), reverse=True)[:CONTACTS]
+
+
+@given(streams)
+@runs(max_examples=60)
+def test_negatives_are_never_edges_and_are_as_many_as_the_positives(windows):
+    *past, now = snapshots_of(windows)
+    memory, edges = memory_of(past), edges_of(now)
+    drawn = draw_pairs(memory, now, np.random.default_rng(0), limit=100)
+    positive, random, historical = (named(memory, drawn.keys[drawn.kinds == kind]) for kind in range(3))
+    seen = {node for snapshot in past for node in snapshot.nodes}
+    assert Counter(positive) == Counter(edge for edge in edges if edge <= seen)
+    assert drawn.left_out == len(edges) - len(positive)
+    populations = set(map(frozenset, combinations(seen, 2))), set().union(*map(edges_of, past))
+    for negatives, population in zip((random, historical), populations, strict=True):
+        assert set(negatives) <= population - edges
+        assert len(negatives) == (len(positive) if population - edges else 0)
+        assert len(set(negatives)) == min(len(positive), len(population - edges))
+
+
+@pytest.mark.parametrize("count", [2, 5, 6])
+def test_every_possible_pair_has_exactly_one_number(count):
+    memory = memory_of(snapshots_of([[("0", str(i)) for i in range(1, count)]]))
+    pairs = named(memory, possible_keys(memory, np.arange(memory.possible_pairs)))
+    assert Counter(pairs) == Counter(map(frozenset, combinations(map(str, range(count)), 2)))
+
+
+def test_bipartite_random_negatives_are_uniform_across_the_two_sides():
+    past, now = snapshots_of(
+        [[(f"source:{i}", f"target:{i % 3}") for i in range(4)], [("source:0", "target:1")]]
+    )
+    memory, rng = memory_of([past], bipartite=True), np.random.default_rng(0)
+    counts = Counter(named(memory, draw_pairs(memory, now, rng, 10).keys[1:2])[0] for _ in range(1100))
+    across = {frozenset((f"source:{i}", f"target:{j}")) for i in range(4) for j in range(3)}
+    assert set(counts) == across - edges_of(now)
+    assert all(60 < count < 140 for count in counts.values())
+
+
+def test_positives_are_capped_by_sampling():
+    star = [("hub", str(i)) for i in range(300)]
+    past, now = snapshots_of([star, star[:200]])
+    drawn = draw_pairs(memory_of([past]), now, np.random.default_rng(0), limit=50)
+    assert (np.bincount(drawn.kinds).tolist(), drawn.eligible) == ([50, 50, 50], 200)

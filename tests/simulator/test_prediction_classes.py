@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from driftsim.simulator.prediction.facade import Predictions, summarise
+from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.snapshots import Snapshot, SourcePeriod
+
+ARRIVALS, WINDOWS = 40, 12
+PERIOD = SourcePeriod(6, 8, 9)
+COUNT = ARRIVALS * WINDOWS
+CLASSES = np.random.default_rng(0).integers(3, size=COUNT)
+
+
+def citations(step):
+    """Each new node links to three earlier ones: of its class plus `step`, or of any if that is None."""
+    rng, stream = np.random.default_rng(1), []
+    for index in range(WINDOWS):
+        earlier, pairs = CLASSES[: ARRIVALS * max(index, 1)], []
+        for node in range(index * ARRIVALS, (index + 1) * ARRIVALS):
+            choices = len(earlier) if step is None else np.flatnonzero(earlier == (CLASSES[node] + step) % 3)
+            pairs += [(f"n{node}", f"n{cited}") for cited in rng.choice(choices, 3)]
+        stream.append(Snapshot.from_pairs(index, index, index + 1, pairs))
+    return stream
+
+
+def table(path, values):
+    pd.DataFrame(values, index=[f"n{node}" for node in range(len(values))]).to_csv(path, index_label="id")
+    return str(path)
+
+
+def run(stream, period=PERIOD, **settings):
+    training, source, rows = PredictorTraining(lemd_steps=120), stream[: period.target], []
+    predictions = Predictions(
+        {}, training, PredictionSettings(**settings), source, period, bipartite=False, seed=0, device="cpu"
+    )
+    for snapshot in stream[period.target :]:
+        rows += [row for row in predictions.score(snapshot).rows if row["task"] == "nodes"]
+        predictions.observe(snapshot)
+    return rows
+
+
+def accuracies(rows):
+    return {name: means["accuracy"] for name, means in summarise(rows)["nodes"].items()}
+
+
+def test_lemd_learns_that_nodes_link_to_another_class_where_the_neighbour_vote_cannot(tmp_path):
+    found = accuracies(run(citations(step=1), labels=table(tmp_path / "labels.csv", CLASSES)))
+    assert found["lemd"] > 0.9 and found["neighbour_vote"] == 0
+
+
+def test_the_baselines_agree_with_counting_by_hand(tmp_path):
+    windows = [
+        [("n0", "n1"), ("n1", "n2")],
+        [("n3", "n2"), ("n4", "n5"), ("n6", "n2"), ("n6", "n0"), ("n7", "n0")],
+    ]
+    stream = [Snapshot.from_pairs(i, i, i + 1, pairs) for i, pairs in enumerate(windows)]
+    rows = run(stream, SourcePeriod(1, 1, 1), labels=table(tmp_path / "labels.csv", list("bbaaaab")))
+    # n3 hears a; n4 and n5 hear nothing and n6 a tie, so they get the commoner b; n7 has no label.
+    assert {row["predictor"]: (row["accuracy"], row["nodes"]) for row in rows[1:]} == {
+        "majority": (1 / 4, 4),
+        "neighbour_vote": (2 / 4, 4),
+    }
+    assert "too few to compare" in summarise(rows)["prediction_notes"][-1]
+
+
+def test_a_label_is_hidden_until_its_node_is_scored_and_a_new_class_can_be_named_after(tmp_path):
+    """Whatever one-class labels a window gets, the guesses stay the same, so their accuracies sum to 1."""
+    stream, total = citations(step=None)[:10], 0
+    for label in range(4):
+        labels = np.where(np.arange(COUNT) < ARRIVALS * PERIOD.target, CLASSES, label)
+        total += pd.Series(accuracies(run(stream, labels=table(tmp_path / "labels.csv", labels))))
+    assert total.tolist() == pytest.approx([1, 1, 1])
+    late = [*stream[:9], *(Snapshot.from_pairs(i, i, i + 1, [("n400", f"n{392 + i}")]) for i in (9, 10))]
+    assert [row["accuracy"] for row in run(late, labels=str(tmp_path / "labels.csv"))[::3]] == [0, 1]
+
+
+@pytest.mark.parametrize("columns", [3, 40])
+def test_node_features_are_used_and_later_nodes_features_change_nothing_earlier(tmp_path, columns):
+    stream, labels = citations(step=None), table(tmp_path / "labels.csv", CLASSES)
+    features = np.eye(3)[CLASSES][:, np.arange(columns) % 3] + np.random.default_rng(0).normal(
+        0, 0.1, (COUNT, columns)
+    )
+    features[5, 1] = np.nan
+    rows = run(stream, labels=labels, node_features=table(tmp_path / "features.csv", features))
+    assert accuracies(rows)["lemd"] > 0.9 and accuracies(rows)["neighbour_vote"] < 0.5
+    features[ARRIVALS * 10 :] *= -1000
+    changed = run(stream, labels=labels, node_features=table(tmp_path / "features.csv", features))
+    assert changed[:3] == rows[:3] and changed[3] != rows[3]
+
+
+def test_labels_that_match_no_node_get_a_note(tmp_path):
+    (tmp_path / "labels.csv").write_text("id,label\nx,1\n")
+    rows = run(citations(step=0), labels=str(tmp_path / "labels.csv"))
+    assert "Check the ids in --labels" in summarise(rows)["prediction_notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "features", "message"),
+    [
+        ("id,label\nn0,a\nn0,b\n", None, "different rows for node 'n0'"),
+        ("id,label\n" + "".join(f"n{i},c{i}\n" for i in range(101)), None, "101 classes"),
+        ("id,label\nn0,a\n", "id,x\nn0,tall\n", "must hold numbers"),
+        ("id,label\nn0,a\n", "id,x\nstranger,1\n", "no node that LEMD trains on"),
+    ],
+)
+def test_bad_side_files_are_refused(tmp_path, labels, features, message):
+    (tmp_path / "labels.csv").write_text(labels)
+    (tmp_path / "features.csv").write_text(features or "")
+    with pytest.raises(DriftsimError, match=message):
+        paths = {"labels": "labels.csv", "node_features": features and "features.csv"}
+        run(citations(step=0), **{option: name and str(tmp_path / name) for option, name in paths.items()})
