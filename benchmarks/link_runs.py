@@ -46,12 +46,12 @@ def real_case(name: str, every: str, split: str = "60%", hold_out: str | None = 
 
 
 def deploy(
-    case: Case, training: PredictorTraining, settings: PredictionSettings, seed: int
+    case: Case, training: PredictorTraining, settings: PredictionSettings, seed: int, links: bool = True
 ) -> tuple[Predictions, float]:
-    """The warm predictors, and the seconds that LEMD took to train."""
+    """The warm predictors, and the seconds that LEMD took to train on links."""
     source, start = case.snapshots[: case.period.target], time.perf_counter()
     shared: dict[str, Any] = {"bipartite": case.bipartite, "seed": seed, "device": "cpu"}
-    arrays = train_predictors(source, case.period, training, progress=False, **shared)
+    arrays = train_predictors(source, case.period, training, progress=False, **shared) if links else {}
     seconds = time.perf_counter() - start
     return Predictions(arrays, training, settings, source, case.period, **shared), seconds
 

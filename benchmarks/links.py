@@ -1,12 +1,15 @@
 """LEMD beside boosted trees and the baselines, and what it costs.
 
-python benchmarks/links.py [accuracy] [top] [classes] [speed] [scale]; the first four if none is named.
+python benchmarks/links.py [accuracy] [whole_source] [top] [classes] [speed] [scale]
+
+With none named, all but the last run.
 """
 
 import resource
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
@@ -39,11 +42,13 @@ LABELLED = [
 SEEDS = range(3)
 
 
-def accuracy() -> None:
+def accuracy(streams: list[tuple[str, str, str]] = STREAMS, spare_calibration: bool = True) -> None:
     names = ("lemd", "Trees", "decayed_count", "edgebank")
     print_header("stream", "window", *names, "left out", "training")
-    for name, every, split in STREAMS:
+    for name, every, split in streams:
         case, runs, seconds = real_case(name, every, split), [], []
+        if not spare_calibration:
+            case = replace(case, period=SourcePeriod(case.period.calibration, *[case.period.target] * 2))
         for seed in SEEDS:
             settings = PredictionSettings(predictor=(Trees(case.bipartite),))
             predictions, took = deploy(case, PredictorTraining(), settings, seed)
@@ -54,6 +59,11 @@ def accuracy() -> None:
         ]
         cells = [f"{random:.3f} / {historical:.3f}" for random, historical in means]
         print_row(name, every, *cells, f"{runs[0]['lemd']['left_out_share']:.1%}", f"{median(seconds):.1f} s")
+
+
+def whole_source() -> None:
+    """What LEMD and the trees would gain by also training on the calibration windows."""
+    accuracy(STREAMS[:4], spare_calibration=False)
 
 
 def top(k: int = 20) -> None:
@@ -83,17 +93,7 @@ def classes() -> None:
         case, runs = real_case(name, every, split), []
         for seed in SEEDS:
             settings = PredictionSettings(labels=str(data_file(labels)), max_positives=1)
-            source = case.snapshots[: case.period.target]
-            predictions = Predictions(
-                {},
-                PredictorTraining(),
-                settings,
-                source,
-                case.period,
-                bipartite=False,
-                seed=seed,
-                device="cpu",
-            )
+            predictions, _ = deploy(case, PredictorTraining(), settings, seed, links=False)
             runs.append(replay(predictions, case.snapshots[case.period.target :])["nodes"])
         means = [f"{np.mean([run[n]['pooled_accuracy'] or 0 for run in runs]):.3f}" for n in names]
         print_row(name, every, split, runs[0]["majority"]["nodes"], *means)
@@ -164,6 +164,6 @@ def scale() -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    parts = {part.__name__: part for part in (accuracy, top, classes, speed, scale)}
+    parts = {part.__name__: part for part in (accuracy, whole_source, top, classes, speed, scale)}
     for part in sys.argv[1:] or list(parts)[:-1]:
         parts[part]()

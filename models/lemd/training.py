@@ -64,7 +64,7 @@ def fit(
 
     longest = int(steps / (1 + REFIT))
     useful, lowest = 0, np.inf
-    with tqdm(total=steps, desc="Training LEMD", unit="step", disable=not progress, leave=False) as bar:
+    with tqdm(total=steps, desc="LEMD", disable=not progress, leave=False) as bar:
         for done in range(1, longest + 1):
             step(False, LEARNING_RATE)
             average.lerp_(weights, max(AVERAGING, 1 / done))
