@@ -17,6 +17,8 @@ from driftsim.models.links.pair_index import Numbers
 from driftsim.streams.arrays import Arrays
 from driftsim.streams.snapshots import Snapshot
 
+CHUNK = 12_000
+"""Pairs scored at once, which bounds the memory."""
 HEAD_WIDTH = 64
 HISTORY_DROPOUT, EMBEDDING_DROPOUT = 0.15, 0.5
 
@@ -139,16 +141,17 @@ class Lemd:
 
     def score(self, pairs: NDArray[np.object_]) -> NDArray[np.float64]:
         """Scores that separate edges from random and historical negatives alike."""
-        return self._score(self._describe(pairs))
+        return self._scores(pairs, exposed=True)
 
     def log_odds(self, pairs: NDArray[np.object_]) -> NDArray[np.float64]:
         """The log odds of a link, up to a constant: the scores by which to rank all possible pairs."""
-        batch = self._describe(pairs)
-        return self._score(replace(batch, exposure=torch.zeros_like(batch.exposure)))
-
-    def _describe(self, pairs: NDArray[np.object_]) -> PairBatch:
-        return self._inputs.describe(self._inputs.memory.nodes.find(pairs))
+        return self._scores(pairs, exposed=False)
 
     @torch.inference_mode()
-    def _score(self, batch: PairBatch) -> NDArray[np.float64]:
-        return self._network(batch)[0].cpu().numpy().astype(float)
+    def _scores(self, pairs: NDArray[np.object_], exposed: bool) -> NDArray[np.float64]:
+        numbers, scores = self._inputs.memory.nodes.find(pairs), np.empty(len(pairs))
+        for start in range(0, len(pairs), CHUNK):
+            batch = self._inputs.describe(numbers[start : start + CHUNK])
+            chunk, _ = self._network(replace(batch, exposure=batch.exposure * exposed))
+            scores[start : start + CHUNK] = chunk.cpu().numpy()
+        return scores

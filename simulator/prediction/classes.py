@@ -11,9 +11,12 @@ from driftsim.models.links.pair_index import Numbers
 from driftsim.simulator.prediction.node_tables import read_features, read_labels
 from driftsim.simulator.prediction.settings import PredictionSettings
 from driftsim.simulator.prediction.summary import Row
+from driftsim.streams.arrays import window_rng
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 CLASSIFIERS = ("lemd", "majority", "neighbour_vote")
+MOST_NODES = 10_000
+"""Scored in one window."""
 
 
 class ClassTask:
@@ -29,6 +32,7 @@ class ClassTask:
     ) -> None:
         """Read the tables and train LEMD on `visible`, the training and stopping parts."""
         busy = [snapshot for snapshot in visible if len(snapshot.edges)]
+        self._seed = seed
         self._labels = read_labels(str(settings.labels))
         features = read_features(settings.node_features, busy)
         self._lemd = train_classifier(
@@ -39,6 +43,8 @@ class ClassTask:
     def score(self, snapshot: Snapshot) -> list[Row]:
         evidence, truth = self._memory.evidence(snapshot), self._labels(snapshot.nodes)
         rows = np.flatnonzero(evidence.new & (truth != ""))
+        if len(rows) > MOST_NODES:
+            rows = window_rng(self._seed, snapshot.index, "nodes").choice(rows, MOST_NODES, replace=False)
         accuracy: dict[str, float | None] = dict.fromkeys(CLASSIFIERS)
         if len(rows) and len(self._memory.classes):
             for name, guess in self._guesses(snapshot, evidence, rows).items():

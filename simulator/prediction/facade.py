@@ -13,6 +13,7 @@ from driftsim.simulator.prediction.classes import ClassTask
 from driftsim.simulator.prediction.deployed import deploy
 from driftsim.simulator.prediction.hold_out import held_out_events, needs_attributes, without_held_out
 from driftsim.simulator.prediction.links import Scorer, score_links
+from driftsim.simulator.prediction.node_tables import read_labels, read_numbers
 from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
 from driftsim.simulator.prediction.summary import Row, summarise
 from driftsim.simulator.prediction.top_links import top_links
@@ -22,11 +23,21 @@ from driftsim.streams.snapshots import Snapshot, SourcePeriod
 __all__ = [
     "PredictionOutcome",
     "Predictions",
+    "check_inputs",
     "held_out_events",
     "needs_attributes",
     "summarise",
     "train_predictors",
 ]
+
+
+def check_inputs(settings: PredictionSettings) -> None:
+    """Refuse a predictor or a side file that cannot be used, before any time goes into training."""
+    deploy(settings.predictor)
+    if settings.labels is not None:
+        read_labels(settings.labels)
+    if settings.node_features is not None:
+        read_numbers(settings.node_features)
 
 
 def train_predictors(

@@ -27,15 +27,20 @@ def read_labels(path: str) -> Lookup:
     return lambda ids: names[nodes.find(ids)]
 
 
+def read_numbers(path: str) -> tuple[NodeIndex, NDArray[np.float32]]:
+    """The features as the file has them, with NaN for an empty cell."""
+    nodes, table = _by_node(path, "--node-features", "numbers")
+    try:
+        return nodes, table.replace("", None).to_numpy(np.float32, na_value=np.nan)
+    except ValueError as error:
+        raise DriftsimError(f"--node-features {path} must hold numbers after the node id: {error}") from None
+
+
 def read_features(path: str | None, snapshots: Sequence[Snapshot]) -> Lookup:
     """Node ids to features, scaled by the nodes of `snapshots` alone. A missing value is their mean."""
     if path is None:
         return lambda ids: np.empty((len(ids), 0), np.float32)
-    nodes, table = _by_node(path, "--node-features", "numbers")
-    try:
-        values = table.replace("", None).to_numpy(np.float32, na_value=np.nan)
-    except ValueError as error:
-        raise DriftsimError(f"--node-features {path} must hold numbers after the node id: {error}") from None
+    nodes, values = read_numbers(path)
     rows = np.unique(np.concatenate([[-1], *(nodes.find(snapshot.nodes) for snapshot in snapshots)]))[1:]
     if not len(rows):
         raise DriftsimError(f"--node-features {path} has no node that LEMD trains on")

@@ -1,27 +1,29 @@
 """The likeliest links of the next window."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from driftsim.models.links.memory import GraphMemory
 from driftsim.models.links.negatives import possible_keys
 from driftsim.models.links.pair_index import Numbers, pair_keys
-from driftsim.simulator.prediction.links import Scorer, id_columns, pair_ids
+from driftsim.simulator.prediction.links import Scores, id_columns, pair_ids
 
 CANDIDATES = 50_000
 """Up to this many possible pairs, all are ranked. Beyond it, about this many from each of three sources."""
-CHUNK = 10_000
 
 
-def top_links(memory: GraphMemory, score: Scorer, k: int) -> pd.DataFrame:
+def top_links(memory: GraphMemory, score: Callable[[NDArray[np.object_]], Scores], k: int) -> pd.DataFrame:
     """The best `k` pairs of seen nodes, best first."""
     keys = _candidates(memory, max(CANDIDATES, 2 * k))
-    chunks = [score(pair_ids(memory, keys[i : i + CHUNK])) for i in range(0, len(keys), CHUNK)]
-    scores = np.concatenate([np.empty(0), *chunks])
-    linked = memory.pairs.find(keys) >= 0
+    scores = score(pair_ids(memory, keys))
     best = np.argsort(-scores, kind="stable")[:k]
     columns = {"window": memory.window, "rank": np.arange(1, len(best) + 1), **id_columns(memory, keys[best])}
-    return pd.DataFrame({**columns, "score": scores[best], "linked_before": linked[best]})
+    return pd.DataFrame(
+        {**columns, "score": scores[best], "linked_before": memory.pairs.find(keys[best]) >= 0}
+    )
 
 
 def _candidates(memory: GraphMemory, size: int) -> Numbers:

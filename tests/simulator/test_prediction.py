@@ -10,7 +10,13 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from driftsim.simulator.prediction import top_links
-from driftsim.simulator.prediction.facade import Predictions, held_out_events, summarise, train_predictors
+from driftsim.simulator.prediction.facade import (
+    Predictions,
+    check_inputs,
+    held_out_events,
+    summarise,
+    train_predictors,
+)
 from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
 from driftsim.streams.cutting import cut
 from driftsim.streams.errors import DriftsimError
@@ -215,9 +221,9 @@ def test_a_faulty_predictor_is_named_and_the_others_go_on(stream, arrays, replay
     assert resumed.score(stream[15]).rows == replayed[0][:3]
 
 
-def test_an_object_that_is_no_predictor_is_refused(stream):
+def test_an_object_that_is_no_predictor_is_refused():
     with pytest.raises(DriftsimError, match="needs the methods observe"):
-        deploy(stream, {}, predictor=(dict,))
+        check_inputs(PredictionSettings(predictor=(dict,)))
 
 
 def test_held_out_edges_are_not_trained_on_but_are_history_and_are_scored_apart(stream, arrays):

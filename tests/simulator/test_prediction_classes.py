@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from driftsim.simulator.prediction.facade import Predictions, summarise
+from driftsim.simulator.prediction.facade import Predictions, check_inputs, summarise
 from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
@@ -88,6 +88,16 @@ def test_node_features_are_used_and_later_nodes_features_change_nothing_earlier(
     features[ARRIVALS * 10 :] *= -1000
     changed = run(stream, labels=labels, node_features=table(tmp_path / "features.csv", features))
     assert changed[:3] == rows[:3] and changed[3] != rows[3]
+
+
+def test_a_missing_side_file_is_refused_before_training(tmp_path):
+    labels, missing = table(tmp_path / "labels.csv", CLASSES), str(tmp_path / "missing.csv")
+    for settings in (
+        PredictionSettings(labels=missing),
+        PredictionSettings(labels=labels, node_features=missing),
+    ):
+        with pytest.raises(DriftsimError, match="missing"):
+            check_inputs(settings)
 
 
 def test_labels_that_match_no_node_get_a_note(tmp_path):
