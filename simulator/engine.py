@@ -26,6 +26,8 @@ from driftsim.streams.errors import DriftsimError
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.tokens.tokeniser import Pool, Tokeniser
 
+LOSS_TOKENS = 400
+
 
 class Engine:
     """Call `warm_up` with the model's source period, then `step` with each later snapshot."""
@@ -156,17 +158,12 @@ class Engine:
 
     def _score(self, observation: Observation, commitments: dict[str, Commitment]) -> Scores:
         window, real = observation.window, observation.tokens
-        losses = {}
-        for key, generator in {id(c.generator): c.generator for c in commitments.values()}.items():
-            if isinstance(generator, OffersLoss):
-                with torch.no_grad():
-                    losses[key] = float(
-                        generator.loss(window.context, real, window_rng(self._seed, window.index, "loss"))
-                    )
+        generators = {id(c.generator): c.generator for c in commitments.values()}
+        losses = {key: self._loss(generator, observation) for key, generator in generators.items()}
         generated, errors = score(
             real,
             [c.tokens for c in commitments.values()],
-            [losses.get(id(c.generator)) for c in commitments.values()],
+            [losses[id(c.generator)] for c in commitments.values()],
             self.layout,
             self.model.joint_slots,
         )
@@ -178,6 +175,14 @@ class Engine:
             targets={name: c.target for name, c in commitments.items() if c.target is not None},
             errors=dict(zip(commitments, errors, strict=True)),
         )
+
+    @torch.no_grad()
+    def _loss(self, generator: Generator, observation: Observation) -> float | None:
+        if not isinstance(generator, OffersLoss):
+            return None
+        rng = window_rng(self._seed, observation.window.index, "loss")
+        rows = rng.permutation(len(observation.tokens))[:LOSS_TOKENS]
+        return float(generator.loss(observation.window.context[rows], observation.tokens[rows], rng))
 
     def _egos(self, pool: Pool, real: NDArray[np.bool_], commitments: dict[str, Commitment]) -> Egos:
         busy = np.bitwise_count(pool.context.packed[:, : self.layout.nodes]).sum(1, dtype=np.int64)

@@ -23,7 +23,7 @@ class Errors:
     valid: float
     """Share of the generated tokens that are ego-networks."""
     loss: float | None
-    """The generator's loss on the real tokens, in nats. Re-aiming does not change it."""
+    """The generator's loss on a sample of the real tokens, in nats. Re-aiming does not change it."""
 
 
 def busiest_slots(tokens: NDArray[np.bool_]) -> NDArray[np.int64]:

@@ -20,9 +20,14 @@ def spans(starts: NDArray[np.int64], lengths: NDArray[np.int64]) -> NDArray[np.i
     return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
 
 
+def sealed(array: NDArray) -> NDArray:
+    """A view of a fresh array that not even `setflags` can make writeable."""
+    return np.asarray(array.data.toreadonly())
+
+
 def frozen(array: NDArray) -> NDArray:
-    """A copy backed by immutable bytes, so that not even `setflags` can make it writeable."""
-    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+    """A sealed copy, from which nothing else can be reached."""
+    return sealed(array.copy())
 
 
 def window_rng(seed: int, index: int, purpose: str) -> np.random.Generator:

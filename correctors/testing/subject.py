@@ -35,8 +35,10 @@ class Flat:
     def encode(self, context: Context) -> NDArray[np.uint16]:
         return context.packed
 
-    def logits(self, encoded: NDArray[np.uint16], revealed: NDArray[np.int8]) -> NDArray[np.float64]:
-        return (encoded & 1) - 0.5
+    def logits(
+        self, encoded: NDArray[np.uint16], revealed: NDArray[np.int8], slots: NDArray
+    ) -> NDArray[np.float64]:
+        return (encoded[:, slots] & 1) - 0.5
 
 
 @dataclass
@@ -59,7 +61,7 @@ class Run:
                 self._raise_failure()
                 generator: Any = made[NAME].generator
                 masked = np.zeros(observation.tokens.shape, np.int8)
-                logits = generator.logits(generator.encode(window.context), masked)
+                logits = generator.logits(generator.encode(window.context), masked, np.arange(layout.slots))
                 own = [] if isinstance(generator, Flat) else [(1 + np.tanh(logits / 2)).mean(0) / 2]
                 self.panel.learn(observation)
             else:

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
+from torch.nn.functional import linear
 
 from driftsim.models.generator.masking import Masking, any_order
 from driftsim.models.generator.protocols import OFF, ON
@@ -29,10 +30,10 @@ class MaskedGenerator(nn.Module):
 
         def layer(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
             # Built empty, since torch's own initialiser would draw on its global random state.
-            linear = nn.Linear(inputs, outputs, device="meta")
-            linear.weight = nn.Parameter(torch.randn(outputs, inputs, generator=rng) * gain / inputs**0.5)
-            linear.bias = nn.Parameter(torch.zeros(outputs))
-            return linear
+            made = nn.Linear(inputs, outputs, device="meta")
+            made.weight = nn.Parameter(torch.randn(outputs, inputs, generator=rng) * gain / inputs**0.5)
+            made.bias = nn.Parameter(torch.zeros(outputs))
+            return made
 
         self.past = layer(history * nodes + len(self.layout.links), hidden)
         # Zero at first, so that a weekday which training never saw has no effect.
@@ -56,27 +57,40 @@ class MaskedGenerator(nn.Module):
         inputs = torch.cat([histories[:, :, :nodes].flatten(1), links], 1)
         summary = self.summary(torch.relu(self.past(inputs) + self.side(self.tensor(context.features))))
         gates = summary[:, self.hidden :].reshape(-1, 3) @ self.kinds
-        skip = ((gates.view_as(histories) + self.own) * histories).sum(1)
+        skip = gates.view_as(histories).add_(self.own).mul_(histories).sum(1)
         return torch.cat([summary[:, : self.hidden], skip], 1)
 
-    def forward(self, embedded: torch.Tensor, revealed: NDArray[np.int8]) -> torch.Tensor:
-        # Most revealed slots are off; at full size their sum would drown the few that are on.
-        seen = self.tensor(np.concatenate([revealed == ON, revealed == OFF], axis=1))
-        seen[:, self.layout.slots + self.layout.nodes :] *= 0.2
-        state = torch.relu(embedded[:, : self.hidden] + self.reveal(seen))
-        state = state + torch.relu(self.middle(state))
-        logits = self.out(state) + embedded[:, self.hidden :]
+    def forward(
+        self, embedded: torch.Tensor, revealed: NDArray[np.int8], slots: NDArray[np.int64] | None = None
+    ) -> torch.Tensor:
+        """The logits of `slots`, or of all. Early blocks have revealed few slots, and only those are read."""
+        reach = np.flatnonzero(revealed.any(0)).max(initial=0) + 1
+        seen = self.tensor(np.concatenate([revealed[:, :reach] == ON, revealed[:, :reach] == OFF], axis=1))
+        # Most revealed edges are off; at full size their sum would drown the few that are on.
+        seen[:, reach + self.layout.nodes :] *= 0.2
+        weight = self.reveal.weight.view(self.hidden, 2, -1)[:, :, :reach].flatten(1)
+        state = linear(seen, weight, self.reveal.bias).add_(embedded[:, : self.hidden]).relu_()
+        state = state + linear(state, self.middle.weight, self.middle.bias).relu_()
+        bias: torch.Tensor = self.out.bias
+        weight, skip = self.out.weight, embedded[:, self.hidden :]
+        if slots is not None:
+            wanted = torch.from_numpy(slots).to(skip.device)
+            weight, bias = weight.index_select(0, wanted), bias.index_select(0, wanted)
+            skip = skip.gather(1, wanted.expand(len(skip), -1))
+        logits = linear(state, weight, bias).add_(skip)
         if self.entropy_floor:
             return torch.logit(self.entropy_floor + (1 - 2 * self.entropy_floor) * torch.sigmoid(logits))
         return logits
 
-    @torch.no_grad()
-    def encode(self, context: Context) -> torch.Tensor:
-        return self.embed(context)
+    @torch.inference_mode()
+    def encode(self, context: Context) -> NDArray[np.float32]:
+        return self.embed(context).cpu().numpy()
 
-    @torch.no_grad()
-    def logits(self, encoded: torch.Tensor, revealed: NDArray[np.int8]) -> NDArray[np.float32]:
-        return self.forward(encoded, revealed).cpu().numpy()
+    @torch.inference_mode()
+    def logits(
+        self, encoded: NDArray[np.float32], revealed: NDArray[np.int8], slots: NDArray[np.int64] | None = None
+    ) -> NDArray[np.float32]:
+        return self.forward(torch.from_numpy(encoded).to(self.own.device), revealed, slots).cpu().numpy()
 
     def masked_loss(self, context: Context, tokens: NDArray[np.bool_], masking: Masking) -> torch.Tensor:
         truth = tokens[masking.rows]

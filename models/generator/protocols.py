@@ -27,8 +27,10 @@ class OffersLogits(Protocol):
     def encode(self, context: Context) -> Any:
         """An array or tensor with a row for each centre. It is computed once a window."""
 
-    def logits(self, encoded: Any, revealed: NDArray[np.int8]) -> NDArray[np.floating]:
-        """(n, D) log-odds of each slot, given n rows of `encode` and their slots as ON, OFF or MASKED."""
+    def logits(
+        self, encoded: Any, revealed: NDArray[np.int8], slots: NDArray[np.int64]
+    ) -> NDArray[np.floating]:
+        """(n, len(slots)) log-odds, given n rows of `encode` and their D slots as ON, OFF or MASKED."""
 
 
 @runtime_checkable

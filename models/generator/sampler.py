@@ -41,7 +41,7 @@ class WindowSampler:
         """The generator's own marginals. A small pool is sampled several times, to average out chance."""
         denoiser, size = self._prepare(generator), len(self._context)
         if id(generator) not in self._plain:
-            repeated = Aim(lambda rows, revealed: denoiser(rows % size, revealed))
+            repeated = Aim(lambda rows, revealed, slots: denoiser(rows % size, revealed, slots))
             (sample,) = self._sample([repeated], size * max(1, FORECAST_TOKENS // size))
             if len(sample.tokens) > size:
                 return sample.expected
@@ -55,7 +55,9 @@ class WindowSampler:
 
     def probe(self, generator: Generator) -> None:
         """Raise if the generator cannot give the first logits of this window."""
-        self._prepare(generator)(np.arange(1), np.zeros((1, self._layout.slots), np.int8))
+        self._prepare(generator)(
+            np.arange(1), np.zeros((1, self._layout.slots), np.int8), np.arange(self._layout.slots)
+        )
 
     def _prepare(self, generator: Generator) -> Denoiser:
         if id(generator) not in self._denoisers:
@@ -65,19 +67,22 @@ class WindowSampler:
     def _denoiser(self, generator: Generator) -> Denoiser:
         if isinstance(generator, OffersLogits):
             encoded = generator.encode(self._context)
-            return lambda rows, revealed: self._checked(generator.logits(encoded[rows], revealed), len(rows))
+            return lambda rows, revealed, slots: _checked(
+                generator.logits(encoded[rows], revealed, slots), (len(rows), len(slots))
+            )
         drawn = generator.sample(self._context, window_rng(self._seed, self._index, "generator"))
-        tokens = self._checked(drawn, len(self._context))
+        tokens = _checked(drawn, self._context.packed.shape)
         if not np.isin(tokens, (0, 1)).all():
             raise DriftsimError("the generator's sample holds values other than 0 and 1")
         self._plain[id(generator)] = Sample(tokens.astype(bool), tokens.mean(0))
         held = np.where(tokens, HOLD, -HOLD)
-        return lambda rows, revealed: held[rows]
+        return lambda rows, revealed, slots: held[rows[:, None], slots]
 
-    def _checked(self, output: NDArray, rows: int) -> NDArray:
-        output, shape = np.asarray(output), (rows, self._layout.slots)
-        if output.shape != shape:
-            raise DriftsimError(f"the generator returned shape {output.shape}, not {shape}")
-        if np.isnan(output).any():
-            raise DriftsimError("the generator returned NaN")
-        return output
+
+def _checked(output: NDArray, shape: tuple[int, ...]) -> NDArray:
+    output = np.asarray(output)
+    if output.shape != shape:
+        raise DriftsimError(f"the generator returned shape {output.shape}, not {shape}")
+    if np.isnan(output).any():
+        raise DriftsimError("the generator returned NaN")
+    return output

@@ -10,8 +10,8 @@ from driftsim.models.generator.aiming import LOGIT_LIMIT, aimed, sigmoid, system
 from driftsim.models.generator.protocols import OFF, ON
 from driftsim.streams.tokens.layout import Layout
 
-Denoiser = Callable[[NDArray[np.int64], NDArray[np.int8]], NDArray[np.floating]]
-"""(rows of the pool, their revealed slots) -> (n, D) logits."""
+Denoiser = Callable[[NDArray[np.int64], NDArray[np.int8], NDArray[np.int64]], NDArray[np.floating]]
+"""(rows of the pool, their revealed slots, the slots wanted) -> logits."""
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,14 @@ def sample_ordered(
     revealed = np.zeros((len(aims), size, layout.slots), np.int8)
     expected = np.zeros((len(aims), layout.slots))
     offsets = rng.random(layout.slots)
-    for block in ordered_blocks(layout, steps, rng):
+    for step, block in enumerate(ordered_blocks(layout, steps, rng)):
         possible = np.ones((len(aims), 1, size), bool)
         if block[0] > 0:
-            present = revealed[:, :, : layout.nodes].transpose(0, 2, 1) == ON
+            present = np.ascontiguousarray(revealed[:, :, : layout.nodes].transpose(0, 2, 1)) == ON
             possible = present[:, layout.needs[0, block]] & present[:, layout.needs[1, block]]
-        logits = []
-        for lane, aim in enumerate(aims):
-            # One call for each aim: in a shared batch, rounding would depend on the others' rows.
-            rows = np.flatnonzero(possible[lane].any(0))
-            if len(rows):
-                logits.append(aim.denoiser(rows, revealed[lane, rows]).T[block][possible[lane][:, rows]])
+        logits = _block_logits(aims, revealed, possible, block, step)
         revealed[:, :, block] = OFF
-        if logits:
+        if possible.any():
             groups, centres = np.divmod(np.flatnonzero(possible), size)
             probabilities = aimed(np.concatenate(logits), groups, counts[:, block].ravel())
             on = systematic(probabilities, groups, np.tile(offsets[block], len(aims)))
@@ -74,6 +69,29 @@ def sample_ordered(
     return [Sample(tokens == ON, means) for tokens, means in zip(revealed, expected, strict=True)]
 
 
+def _block_logits(
+    aims: Sequence[Aim],
+    revealed: NDArray[np.int8],
+    possible: NDArray[np.bool_],
+    block: NDArray[np.int64],
+    step: int,
+) -> list[NDArray[np.floating]]:
+    """The logits of the possible slots: by aim, then slot, then centre."""
+    if step < 2:
+        # Every token that is asked about looks the same so far, so aims with one denoiser share a call.
+        same = np.zeros_like(revealed[0])
+        same[:, :step] = ON
+        shared = {d: d(np.arange(len(same)), same, block).T for d in {aim.denoiser for aim in aims}}
+        return [shared[aim.denoiser][mask] for aim, mask in zip(aims, possible, strict=True)]
+    # One call for each aim: in a shared batch, rounding would depend on the others' rows.
+    asked = [np.flatnonzero(mask.any(0)) for mask in possible]
+    return [
+        aim.denoiser(rows, tokens[rows], block).T[mask.take(rows, 1)]
+        for aim, tokens, mask, rows in zip(aims, revealed, possible, asked, strict=True)
+        if len(rows)
+    ]
+
+
 def sample_free(
     aims: Sequence[Aim], layout: Layout, size: int, steps: int, rng: np.random.Generator
 ) -> list[Sample]:
@@ -84,7 +102,12 @@ def sample_free(
         revealed, used = np.zeros(turns.shape, np.int8), np.zeros(turns.shape)
         for step in range(steps):
             now = turns == step
-            logits = np.clip(denoiser(np.arange(size), revealed), -LOGIT_LIMIT, LOGIT_LIMIT) + shift
+            logits = (
+                np.clip(
+                    denoiser(np.arange(size), revealed, np.arange(layout.slots)), -LOGIT_LIMIT, LOGIT_LIMIT
+                )
+                + shift
+            )
             used[now] = sigmoid(logits[now])
             revealed[now] = np.where(uniforms[now] < used[now], ON, OFF)
         return Sample(revealed == ON, used.mean(0))

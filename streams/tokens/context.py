@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.streams.arrays import frozen, grown
+from driftsim.streams.arrays import grown, sealed
 from driftsim.streams.timeline import DAY
 
 WEEKDAYS = slice(-7, None)
@@ -30,8 +30,11 @@ class Context:
     @cached_property
     def histories(self) -> NDArray[np.bool_]:
         """(P, L, D) the earlier tokens over each roster, oldest first."""
-        bits = np.uint16(1) << np.arange(self.length - 1, -1, -1, dtype=np.uint16)
-        return frozen((self.packed[:, None, :] & bits[:, None]) != 0)
+        narrow = np.uint8 if self.length <= 8 else np.uint16
+        bits = self.packed.astype(narrow)[:, None, :] & (1 << np.arange(self.length)[::-1, None]).astype(
+            narrow
+        )
+        return sealed(bits != 0)
 
     @staticmethod
     def join(parts: Sequence["Context"]) -> "Context":

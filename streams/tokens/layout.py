@@ -36,12 +36,14 @@ class Layout:
 
     def possible(self, tokens: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """(P, D) the slots whose ends are present."""
-        return tokens[:, self.needs[0]] & tokens[:, self.needs[1]]
+        return tokens.take(self.needs[0], 1) & tokens.take(self.needs[1], 1)
 
     def valid(self, tokens: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """(P,) which tokens are ego-networks: no edge without its ends, no contact without its spoke."""
-        dangling = (tokens > self.possible(tokens)).any(1)
-        return ~dangling & (tokens[:, self.contacts] == tokens[:, self.spokes]).all(1)
+        # Slot-major, so that the gathers copy whole rows.
+        slots = np.ascontiguousarray(tokens.T)
+        dangling = (slots > slots[self.needs[0]] & slots[self.needs[1]]).any(0)
+        return ~dangling & (slots[self.contacts] == slots[self.spokes]).all(0)
 
     def feasible(self, target: NDArray[np.float64]) -> NDArray[np.float64]:
         """Cap each slot's marginal by those it depends on."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from driftsim.streams.arrays import frozen, spans
+from driftsim.streams.arrays import frozen, grown, sealed, spans
 from driftsim.streams.nodes import NodeIndex
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.tokens.context import Context, RecentDegrees, calendar
@@ -19,7 +19,7 @@ LOW = (1 << 32) - 1
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """The centres of one window, in id order, chosen before it is revealed."""
+    """The centres of one window, in order of first appearance, chosen before it is revealed."""
 
     places: NDArray[np.int64]
     """(P, N) the tokeniser's number for the node in each place, or -1 where the place is free."""
@@ -42,7 +42,7 @@ class Tokeniser:
         self._nodes, self._degrees = NodeIndex(), RecentDegrees()
         self._pairs: NDArray[np.int64] = np.empty(0, np.int64)
         self._bits: NDArray = np.empty(0, np.uint16)
-        self._hashes = np.empty(0, np.uint64)
+        self._hashes, self._ranks = np.empty(0, np.uint64), np.empty(0, np.int64)
         ages = np.arange(settings.history)
         weights = ((np.arange(1 << settings.history)[:, None] >> ages) & 1) @ ROSTER_DECAY**ages
         self._rank_of_bits = np.argsort(np.argsort(-weights)) * (settings.roster == "recency")
@@ -78,7 +78,7 @@ class Tokeniser:
         packed = self._slots(places, presence, self._pairs, self._bits)
         features = np.tile(np.append(0, calendar(start, self._seconds)).astype(np.float32), (len(centres), 1))
         features[:, 0] = np.log1p(self._degrees.at(centres, index - 1)) / 2
-        return Pool(places, Context(frozen(packed), self.settings.history, frozen(features)))
+        return Pool(places, Context(sealed(packed), self.settings.history, frozen(features)))
 
     def reveal(self, pool: Pool | None, snapshot: Snapshot) -> NDArray[np.bool_]:
         """(P, D) the pool's tokens in `snapshot`, which then joins the history."""
@@ -97,7 +97,7 @@ class Tokeniser:
                 tokens = self._slots(places, presence, pairs, np.ones(len(pairs), bool))
             self._degrees.observe(numbers, np.bincount(ends[:, 0]), snapshot.index)
         self._remember(pairs)
-        return frozen(tokens)
+        return sealed(tokens)
 
     def rosters(self, pool: Pool, rows: NDArray | slice = slice(None)) -> NDArray[np.object_]:
         """(P, N) the id in each place, or None where the place is free."""
@@ -107,24 +107,24 @@ class Tokeniser:
         return ids
 
     def _choose(self, active: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Positions in `active` of the pool's centres, in id order."""
-        chosen = np.arange(len(active))
-        if len(active) > self.settings.pool:
-            unhashed = self._nodes.ids[len(self._hashes) :]
-            hashes = pd.util.hash_array(unhashed, hash_key=self._hash_key, categorize=False)
-            self._hashes = np.concatenate([self._hashes, hashes])
-            chosen = np.argpartition(self._hashes[active], self.settings.pool)[: self.settings.pool]
-        return chosen[self._id_order(active[chosen])]
-
-    def _id_order(self, nodes: NDArray[np.int64]) -> list[int]:
-        return sorted(range(len(nodes)), key=self._nodes.ids[nodes].tolist().__getitem__)
+        """Positions in `active` of the pool's centres."""
+        if len(active) <= self.settings.pool:
+            return np.arange(len(active))
+        unhashed = self._nodes.ids[len(self._hashes) :]
+        hashes = pd.util.hash_array(unhashed, hash_key=self._hash_key, categorize=False)
+        self._hashes = np.concatenate([self._hashes, hashes])
+        return np.sort(np.argpartition(self._hashes[active], self.settings.pool)[: self.settings.pool])
 
     def _id_ranks(self, nodes: NDArray[np.int64]) -> NDArray[np.int64]:
-        ranks = np.zeros(len(self._nodes), np.int64)
-        ranks[nodes] = 1
-        distinct = np.flatnonzero(ranks)
-        ranks[distinct[self._id_order(distinct)]] = np.arange(len(distinct))
-        return ranks[nodes]
+        """Numbers that order `nodes` by id. The last ranking serves for as long as it covers them."""
+        self._ranks = grown(self._ranks, len(self._nodes))
+        if not self._ranks[nodes].all():
+            self._ranks[:] = 0
+            self._ranks[nodes if len(self._nodes) > len(nodes) else slice(len(self._nodes))] = 1
+            distinct = np.flatnonzero(self._ranks != 0)
+            order = sorted(range(len(distinct)), key=self._nodes.ids[distinct].tolist().__getitem__)
+            self._ranks[distinct[order]] = np.arange(1, len(distinct) + 1)
+        return self._ranks[nodes]
 
     def _seat(
         self, roster: NDArray[np.int64], owners: NDArray[np.int64], neighbours: NDArray[np.int64]
@@ -149,15 +149,30 @@ class Tokeniser:
 
     def _slots(self, places: NDArray, presence: NDArray, pairs: NDArray[np.int64], bits: NDArray) -> NDArray:
         """Whole tokens from presence. Only pairs of contacts that were there together are looked up."""
-        first, second = self.layout.needs[:, self.layout.links]
-        links = presence.take(first, 1) & presence.take(second, 1)
-        found = np.flatnonzero(links != 0)
-        rows, link = np.divmod(found, max(len(first), 1))
-        rows *= self.layout.nodes
-        wanted = places.take(rows + first[link]) << 32 | places.take(rows + second[link])
+        (first, second), nodes = self.layout.needs[:, 2 * self.layout.nodes - 1 :], self.layout.nodes
+        by_place = np.ascontiguousarray(presence.T)
+        together = (by_place[first] & by_place[second]).ravel()
+        found = np.flatnonzero(together != 0)
+        link = found // len(places)
+        rows = found - link * len(places)
+        ends = (places.take(rows * nodes + end[link]) for end in (first, second))
+        slots = np.zeros((len(places), self.layout.slots), presence.dtype)
+        slots[:, :nodes], slots[:, nodes : 2 * nodes - 1] = presence, presence[:, 1:]
+        slots.ravel()[rows * self.layout.slots + link + 2 * nodes - 1] = together[found] & self._look_up(
+            pairs, bits, *ends
+        )
+        return slots
+
+    def _look_up(self, pairs: NDArray[np.int64], bits: NDArray, first: NDArray, second: NDArray) -> NDArray:
+        count = len(self._nodes)
+        # Filling a table costs about as much for 200 cells as a binary search does for one pair.
+        if count * count < 200 * len(first):
+            table = np.zeros(count * count, bits.dtype)
+            table[(pairs >> 32) * count + (pairs & LOW)] = bits
+            return table[first * count + second]
+        wanted = first << 32 | second
         at = np.searchsorted(pairs[:-1], wanted)
-        links.reshape(-1)[found] &= bits[at] * (pairs[at] == wanted)
-        return np.concatenate([presence, presence[:, 1:], links], axis=1)
+        return bits[at] * (pairs[at] == wanted)
 
     def _remember(self, new: NDArray[np.int64]) -> None:
         bits = (self._bits << 1) & np.uint16((1 << self.settings.history) - 1)

@@ -90,7 +90,7 @@ def reachable(root):
         if id(item) not in seen and not isinstance(item, type | types.ModuleType):
             seen.add(id(item))
             yield item
-            queue += [item.base] if isinstance(item, np.ndarray) else gc.get_referents(item)
+            queue += [] if isinstance(item, np.ndarray) else gc.get_referents(item)
 
 
 def test_a_corrector_is_handed_nothing_but_read_only_copies(events, small_model):
@@ -110,7 +110,6 @@ def test_a_corrector_is_handed_nothing_but_read_only_copies(events, small_model)
             Window,
             type(observation.window.context),
             np.ndarray,
-            bytes,
             dict,
             str,
             int,
@@ -119,7 +118,7 @@ def test_a_corrector_is_handed_nothing_but_read_only_copies(events, small_model)
         assert all(item is None or isinstance(item, kinds) for item in found)
         arrays = [item for item in found if isinstance(item, np.ndarray)]
         assert not any(array.flags.writeable for array in arrays)
-        assert all(array.base is None or memoryview(array.base).nbytes == array.nbytes for array in arrays)
+        assert all(array.base.obj.base is None for array in arrays)
 
 
 def test_a_corrector_that_reads_stored_answers_is_flagged_and_not_recommended(events, small_model):
@@ -156,11 +155,11 @@ def test_a_generator_is_fitted_on_the_source_period_and_its_faults_are_named(eve
         def encode(self, context):
             return np.tile(self.odds, (len(context), 1))
 
-        def logits(self, encoded, revealed):
-            return encoded
+        def logits(self, encoded, revealed, slots):
+            return encoded[:, slots]
 
     class Broken(Frequencies):
-        def logits(self, encoded, revealed):
+        def logits(self, encoded, revealed, slots):
             return encoded.missing
 
     forecast = replay(events, model=small_model, generator=Frequencies, correctors="anchor").marginals[

@@ -10,6 +10,8 @@ from driftsim.streams.tokens.tokeniser import Tokeniser
 
 ids = st.sampled_from(["1", "10", "2", "007", "a", "B", "é", "NA"])
 streams = st.lists(st.lists(st.tuples(ids, ids), max_size=16), min_size=1, max_size=9)
+# Many other nodes, with which pairs are searched for and not read from a table.
+crowds = st.sampled_from([[], [(f"x{i}", f"y{i}") for i in range(30)]])
 
 
 def graph(pairs):
@@ -37,11 +39,11 @@ def brute_force(past, present, size, order):
         yield roster, history, ego_token(present, roster + newcomers, size)
 
 
-@given(streams, st.integers(2, 6), st.integers(1, 4), st.sampled_from(["recency", "id"]))
-def test_tokens_rosters_and_histories_agree_with_networkx(stream, size, length, order):
+@given(crowds, streams, st.integers(2, 6), st.sampled_from([1, 2, 4, 9]), st.sampled_from(["recency", "id"]))
+def test_tokens_rosters_and_histories_agree_with_networkx(crowd, stream, size, length, order):
     tokeniser = Tokeniser(TokenSettings(nodes=size, history=length, roster=order))
     past = [nx.Graph()] * length
-    for index, pairs in enumerate(stream):
+    for index, pairs in enumerate([crowd, *stream]):
         expected = list(brute_force(past, graph(pairs), size, order))
         pool = tokeniser.open(index, index)
         tokens = tokeniser.reveal(pool, Snapshot.from_pairs(index, index, index + 1, pairs))
@@ -49,9 +51,10 @@ def test_tokens_rosters_and_histories_agree_with_networkx(stream, size, length, 
         assert (pool is None) == (not expected)
         if expected:
             rosters, histories, truth = map(list, zip(*expected, strict=True))
-            assert [[node for node in row if node is not None] for row in tokeniser.rosters(pool)] == rosters
-            assert pool.context.histories.tolist() == histories
-            assert tokens.tolist() == truth
+            rows = np.argsort(tokeniser.rosters(pool)[:, 0])
+            assert [list(filter(None, row)) for row in tokeniser.rosters(pool, rows)] == rosters
+            assert pool.context.histories[rows].tolist() == histories
+            assert tokens[rows].tolist() == truth
             assert tokeniser.layout.valid(tokens).all()
 
 
@@ -59,7 +62,7 @@ def centres(pairs_by_window, seed):
     tokeniser = Tokeniser(TokenSettings(pool=10), seed)
     for index, pairs in enumerate(pairs_by_window):
         tokeniser.reveal(tokeniser.open(index, index), Snapshot.from_pairs(index, index, index + 1, pairs))
-    return tokeniser.rosters(tokeniser.open(len(pairs_by_window), 0))[:, 0].tolist()
+    return set(tokeniser.rosters(tokeniser.open(len(pairs_by_window), 0))[:, 0])
 
 
 def test_a_large_pool_is_sampled_by_id_and_seed_not_by_arrival():
