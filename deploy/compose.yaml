@@ -8,6 +8,7 @@ x-driftsim: &driftsim
   init: true
   volumes:
     - state:/state
+    - ${DATA_FOLDER:-.}:/data:ro
 
 services:
   mosquitto:

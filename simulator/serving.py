@@ -74,6 +74,7 @@ def serve(
             # The journal outlives the summary, so that a restart can still release the publisher.
             result = deployment.finish(about | intake.account(ended), keep_journal=True)
             show(result)
+            note(settings, *result.summary["notes"])
             if ended:
                 consumer.farewell(lambda: stop.asked)
                 folder.drop_journal()

@@ -2,10 +2,10 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from driftsim.simulator.cli.broker import reach
 from driftsim.simulator.cli.options import add_fields, add_groups, given
+from driftsim.simulator.cli.run import show
 from driftsim.simulator.settings import OutputSettings, Settings
 from driftsim.streams.mqtt.settings import BrokerSettings, ServeSettings
 from driftsim.streams.settings import ReadSettings
@@ -25,9 +25,5 @@ def main(args: argparse.Namespace) -> int:
     settings, options = Settings.of(**given(args)), ServeSettings(**given(args, ServeSettings))
     broker, topic = reach(args, settings)
     from driftsim.simulator.serving import serve
-
-    def show(result: Any) -> None:
-        notes = "".join(f"{line}\n" for line in result.summary["notes"])
-        print(f"\n{result}\n\n{notes}Written to {result.folder}; open report.html there.", flush=True)
 
     return 1 if serve(args.model, broker, topic, args.out, settings, options, show).failures else 0

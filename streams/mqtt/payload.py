@@ -14,7 +14,7 @@ from driftsim.streams.errors import DriftsimError
 from driftsim.streams.limits import MAX_WINDOWS
 from driftsim.streams.mqtt.settings import LARGEST_PAYLOAD
 from driftsim.streams.snapshots import SIDES, Snapshot
-from driftsim.streams.timeline import Timeline, Width, moment
+from driftsim.streams.timeline import LATEST, Timeline, Width, moment
 
 FORMAT = 1
 MOST_PARTS = 100_000
@@ -65,22 +65,30 @@ def dumps(fields: dict[str, Any]) -> bytes:
 
 def encode(snapshot: Snapshot, header: dict[str, Any], bipartite: bool, limit: int) -> list[bytes]:
     """Messages of at most `limit` bytes, unless one edge is longer. Their number fixes where they divide."""
-    nodes = snapshot.nodes
+    nodes, edges, marks = snapshot.nodes, snapshot.edges, snapshot.held_out
     if bipartite:
         nodes = np.array([node.partition(":")[2] for node in nodes], object)
     header = header | {"window": snapshot.index, "start": snapshot.start}
-    edges, marks, parts = nodes[snapshot.edges].tolist(), snapshot.held_out, 1
+    # A first guess at the length, which saves writing a long window out whole.
+    parts, longest = 1, (np.fromiter(map(len, nodes), np.int64, len(nodes)) + 4)[edges].sum()
+    most = min(max(len(edges), 1), MOST_PARTS)
     while True:
+        if longest > limit:
+            parts = min(int(parts * 1.1 * longest / limit) + 1, most)
         messages = []
         for part, (low, high) in enumerate(pairwise(len(edges) * n // parts for n in range(parts + 1))):
             fields = header | ({"part": part, "parts": parts} if parts > 1 else {})
             if marks is not None and marks[low:high].any():
                 fields["held_out"] = np.flatnonzero(marks[low:high]).tolist()
-            messages.append(dumps(fields | {"edges": edges[low:high]}))
-        longest, most = max(map(len, messages)), min(len(edges), MOST_PARTS)
-        if longest <= limit or parts >= most:
+            messages.append(dumps(fields | {"edges": nodes[edges[low:high]].tolist()}))
+        longest = max(map(len, messages))
+        if longest <= limit or parts == most:
             return messages
-        parts = min(int(parts * 1.1 * longest / limit) + 1, most)
+
+
+def footprint(payloads: Sequence[bytes], ids: int) -> int:
+    """About how much memory these messages take once they are read. Each id becomes an object."""
+    return sum(map(len, payloads)) + 1024 * len(payloads) + 64 * ids
 
 
 def decode(payload: bytes, timeline: Timeline, bipartite: bool, hold_out: bool) -> Part | End:
@@ -109,17 +117,20 @@ def decode(payload: bytes, timeline: Timeline, bipartite: bool, hold_out: bool) 
     number, parts = fields.get("part", 0), fields.get("parts", 1)
     _need(number < parts <= MOST_PARTS, f'"part" must count from 0, below "parts", up to {MOST_PARTS:,}')
     ends, marks = _edges(fields, bipartite)
-    snapshot = _snapshot(_window(fields, timeline), timeline, ends, marks if hold_out else None)
+    rows = np.arange(len(ends)).reshape(-1, 2)
+    snapshot = _snapshot(_window(fields, timeline), timeline, ends, rows, marks if hold_out else None)
     before, score_from = fields.get("empty_before", 0), fields.get("score_from")
-    return Part(run, snapshot, before, score_from, number, parts, len(payload))
+    return Part(run, snapshot, before, score_from, number, parts, footprint([payload], len(snapshot.nodes)))
 
 
 def join(parts: Sequence[Snapshot], timeline: Timeline) -> Snapshot:
     if len(parts) == 1:
         return parts[0]
-    ends = np.concatenate([part.pairs.ravel() for part in parts]).tolist()
+    offsets = np.cumsum([0, *(len(part.nodes) for part in parts)])
+    rows = np.concatenate([part.edges + offset for part, offset in zip(parts, offsets, strict=False)])
+    names = np.concatenate([part.nodes for part in parts]).tolist()
     marks = [part.held_out for part in parts if part.held_out is not None]
-    return _snapshot(parts[0].index, timeline, ends, np.concatenate(marks) if marks else None)
+    return _snapshot(parts[0].index, timeline, names, rows, np.concatenate(marks) if marks else None)
 
 
 def _need(condition: bool, detail: str) -> None:
@@ -140,9 +151,11 @@ def _window(fields: dict[str, Any], timeline: Timeline) -> int:
         time = moment(start[:50], '"start"', timeline.axis) if isinstance(start, str) else start
     except DriftsimError as error:
         raise Rejected("malformed", str(error).replace("--every", '"every"')) from None
+    first, last, named = timeline.starts([0, MAX_WINDOWS, fields.get("window", 0)]).tolist()
+    last = min(last, LATEST) if timeline.axis == "dates" else last
+    _need(named <= last, '"window" is out of range')
     if "start" not in fields:
         return fields["window"]
-    first, last = timeline.starts([0, MAX_WINDOWS]).tolist()
     if time < first:
         raise Rejected("source_period", f"{reprlib.repr(start)} is before the model's first window")
     _need(time <= last, f'"start" {reprlib.repr(start)} is out of range')
@@ -179,15 +192,19 @@ def _edges(fields: dict[str, Any], bipartite: bool) -> tuple[list[str], NDArray[
     return ends, marks
 
 
-def _snapshot(index: int, timeline: Timeline, ends: list[str], marks: NDArray[np.bool_] | None) -> Snapshot:
-    """`Snapshot.from_pairs` with held-out marks, and in arrays, since a window may have millions of edges."""
-    ids = sorted(set(ends))
+def _snapshot(
+    index: int, timeline: Timeline, names: list[str], rows: NDArray[np.int64], marks: NDArray[np.bool_] | None
+) -> Snapshot:
+    """`Snapshot.from_pairs` with marks, and in arrays. `rows` are pairs of positions in `names`."""
+    ids = sorted(set(names))
     position = dict(zip(ids, range(len(ids)), strict=True))
-    source, target = np.fromiter(map(position.__getitem__, ends), np.int64, len(ends)).reshape(-1, 2).T
+    source, target = np.fromiter(map(position.__getitem__, names), np.int64, len(names))[rows].T
     keys, proper = np.minimum(source, target) << 32 | np.maximum(source, target), source != target
     distinct, inverse = np.unique(keys[proper], return_inverse=True)
-    used, edges = np.unique(np.column_stack((distinct >> 32, distinct & 0xFFFFFFFF)), return_inverse=True)
+    ends = np.column_stack((distinct >> 32, distinct & 0xFFFFFFFF))
+    used = np.bincount(ends.ravel(), minlength=len(ids)) > 0
     if marks is not None:
         marks = np.bincount(inverse[marks[proper]], minlength=len(distinct)) > 0
     start, end = timeline.starts([index, index + 1]).tolist()
-    return Snapshot(index, start, end, np.array(ids, object)[used], edges.astype(np.int32), marks)
+    edges = (np.cumsum(used, dtype=np.int32) - 1)[ends]
+    return Snapshot(index, start, end, np.array(ids, object)[used], edges, marks)

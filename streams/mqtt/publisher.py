@@ -12,16 +12,16 @@ from driftsim.streams.errors import DriftsimError
 from driftsim.streams.mqtt.broker import Broker
 from driftsim.streams.mqtt.client import TICK, Link, Say
 from driftsim.streams.mqtt.control import BYE, HELLO, Cursor, Topics
-from driftsim.streams.mqtt.payload import dumps, encode
-from driftsim.streams.mqtt.sequencer import OVERHEAD, ROOM
+from driftsim.streams.mqtt.payload import dumps, encode, footprint
+from driftsim.streams.mqtt.sequencer import ROOM
 from driftsim.streams.mqtt.settings import SMALLEST_PAYLOAD, PublishSettings
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.timeline import Timeline
 
-AHEAD, AHEAD_BYTES = 64, 16 * 2**20
+AHEAD, AHEAD_BYTES = 64, ROOM // 8
 """How far the publisher runs ahead of the journal. A broker's default queue is 1,000 messages."""
 LOST_AFTER = 0.9
-SILENT_AFTER = 3.0
+SILENT_TICKS = 6
 STRIKES = 3
 
 
@@ -64,9 +64,11 @@ class Publisher:
         self._cursor: Cursor | None = None
         self._model: dict[str, Any] | None = None
         self._flights: deque[_Flight] = deque()
-        self._pending: Iterator[tuple[int, list[bytes]]] = iter(())
+        self._pending: Iterator[tuple[int, list[bytes], int]] = iter(())
         self._limit, self._stuck_at, self._strikes = settings.max_payload, -1, 0
-        self._heard = self._moved = self._due = monotonic()
+        self._moved = self._due = monotonic()
+        self._silence = 0
+        """Ticks since the consumer was heard. A clock would count this process's own pauses too."""
         self._furthest, self._waiting = -1, False
 
     def run(self) -> bool:
@@ -93,7 +95,8 @@ class Publisher:
         self._link.send(self._topics.publisher, HELLO)
 
     def tick(self) -> None:
-        if not self._cursor or monotonic() - self._heard > SILENT_AFTER:
+        self._silence += 1
+        if not self._cursor or self._silence > SILENT_TICKS:
             self.connected()
             if not self._waiting:
                 self._say(f"Waiting for `driftsim serve` on {self._topics.snapshots}.")
@@ -103,15 +106,15 @@ class Publisher:
         if cursor := Cursor.parse(payload):
             self._inbox.put((cursor, retained))
             if self._cursor and cursor.consumer == self._cursor.consumer and not retained:
-                self._heard = monotonic()
+                self._silence = 0
 
     def _follow(self, cursor: Cursor) -> bool:
         """Act on a live cursor. Return whether a stream that stays open has all been scored."""
         last, now = self._cursor, monotonic()
         if last is None or last.consumer != cursor.consumer:
-            if not cursor.model or (last and now - self._heard < SILENT_AFTER):
+            if not cursor.model or (last and self._silence <= SILENT_TICKS):
                 return False
-            self._heard, self._furthest = now, -1
+            self._silence, self._furthest = 0, -1
         self._cursor, self._waiting = cursor, False
         if cursor.run not in (None, self._run):
             raise DriftsimError(
@@ -143,7 +146,8 @@ class Publisher:
         self._flights = deque(flight for flight in self._flights if flight.window < window)
         self._pending, self._stuck_at, self._moved = self._messages(window, source), window, monotonic()
 
-    def _messages(self, first: int, source: Source) -> Iterator[tuple[int, list[bytes]]]:
+    def _messages(self, first: int, source: Source) -> Iterator[tuple[int, list[bytes], int]]:
+        """Each window, its messages, and the most ids that they can hold between them."""
         header = {"run": self._run, "every": source.timeline.every, "score_from": source.score_from}
         for snapshot in source.snapshots(first):
             index = snapshot.index
@@ -153,19 +157,20 @@ class Publisher:
                 or (self._pace and index >= source.score_from)
             ):
                 skipped = {"empty_before": index - first} if index > first else {}
-                yield index, encode(snapshot, header | skipped, source.bipartite, self._limit)
+                messages = encode(snapshot, header | skipped, source.bipartite, self._limit)
+                yield index, messages, min(snapshot.edges.size, len(messages) * len(snapshot.nodes))
                 first = index + 1
         if not self._settings.keep_open:
-            yield source.count, [dumps({"run": self._run, "end": True, "window": source.count})]
+            yield source.count, [dumps({"run": self._run, "end": True, "window": source.count})], 0
 
     def _send(self) -> None:
         while self._source and self._link.up and self._inbox.empty() and monotonic() >= self._due:
             if len(self._flights) >= AHEAD or sum(flight.size for flight in self._flights) >= AHEAD_BYTES:
                 return
-            window, messages = next(self._pending, (0, []))
+            window, messages, ids = next(self._pending, (0, [], 0))
             if not messages:
                 return
-            size = sum(map(len, messages)) + OVERHEAD * len(messages)
+            size = footprint(messages, ids)
             if size > ROOM:
                 raise DriftsimError(f"window {window} takes {size:,} bytes, over the limit of {ROOM:,}")
             for message in messages:

@@ -9,9 +9,8 @@ from driftsim.streams.mqtt.payload import End, Part, Rejected, join
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.timeline import Timeline
 
-ROOM = 128 * 2**20
-"""Bytes of messages that may wait, which is also the largest snapshot."""
-OVERHEAD = 1024
+ROOM = 512 * 2**20
+"""The memory that waiting messages may take, which also bounds one snapshot."""
 MOST_EARLY = 1000
 
 
@@ -120,12 +119,12 @@ class Sequencer:
 
     def _keep(self, part: Part) -> bool:
         """Hold a part until its turn. Return whether it had come before."""
-        key, size = (part.run, part.snapshot.index), part.size + OVERHEAD
+        key, size = (part.run, part.snapshot.index), part.size
         if key in self.early and self.early[key].latest.of != part.of:
             self._drop(key)
         waiting = self.early.get(key) or _Waiting(part)
         before = waiting.parts.get(part.number)
-        size -= before.size + OVERHEAD if before else 0
+        size -= before.size if before else 0
         if waiting.size + size > ROOM:
             self._drop(key)
             raise Rejected("oversized", f"the parts of {self._name(key[1])} pass {ROOM:,} bytes")

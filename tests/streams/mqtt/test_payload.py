@@ -123,3 +123,9 @@ def test_any_payload_is_read_or_rejected_in_one_short_line(payload):
 def test_json_nested_past_the_recursion_limit_is_malformed():
     with pytest.raises(Rejected, match="not JSON"):
         decode(b"[" * 100_000, WEEKS, False, False)
+
+
+def test_a_window_past_the_calendar_is_malformed():
+    message = json.dumps(GOOD | {"every": "1y", "window": 1_000_000}).encode()
+    with pytest.raises(Rejected, match="out of range"):
+        decode(message, Timeline.starting(MONDAY, "1y"), False, False)

@@ -97,7 +97,7 @@ def test_parts_of_two_different_divisions_are_never_mixed():
 
 
 def test_what_waits_for_a_slow_consumer_is_bounded_and_can_be_sent_again():
-    harness, size = Harness(), ROOM // 10
+    harness, size = Harness(), ROOM // 9
     assert harness.offer(*(part(index, size=size) for index in range(10, 40))) == list(range(10, 19))
     assert harness.reasons == ["overflow"] * 21
     harness.sequencer.take()
@@ -114,6 +114,6 @@ def test_early_windows_cannot_crowd_out_the_next(size):
 
 def test_a_window_larger_than_all_the_room_is_oversized():
     harness = Harness()
-    harness.offer(*(part(10, number=number, of=5, size=ROOM // 4) for number in range(4)))
+    harness.offer(*(part(10, number=number, of=5, size=ROOM // 4 + 1) for number in range(4)))
     assert harness.reasons == ["oversized"]
     assert harness.sequencer.size == 0
