@@ -53,7 +53,7 @@ Parts = Iterator[tuple[tuple[str, str, str], dict[str, Any], Measure]]
 
 def _training(cells: Cells, plan: Plan) -> Parts:
     def rises(curve: Curve) -> tuple[str, bool]:
-        return f"{curve.rise:+.0%} from step {curve.best_step:,}", curve.rise > 0.05
+        return f"{curve.tension:+.0%}", curve.tension > 0.05
 
     def power_law(curve: Curve) -> tuple[str, bool]:
         exponent, _, fit = curve.power_law()
@@ -61,17 +61,19 @@ def _training(cells: Cells, plan: Plan) -> Parts:
 
     def widens(curve: Curve) -> tuple[str, bool]:
         ratio = (curve.mean("target") / curve.mean("source"))[curve.fitted]
-        return f"{ratio[0]:.2f} to {ratio[-1]:.2f}", ratio[-1] > 1.05 * ratio[0]
+        source = curve.change("source") - 1
+        text = f"{ratio[0]:.2f} to {ratio[-1]:.2f} (source {source:+.0%})"
+        return text, ratio[-1] > 1.05 * ratio[0] and source < 0
 
     masked = found.curves(cells, plan, "masked")
-    yield ("Longer training raises target loss", "+240%", "ends over 5% above its least"), masked, rises
+    yield ("Target loss rises while source loss falls", "+240%", "by over 5%, anywhere"), masked, rises
     words = (
         "Target loss is a power of source loss",
         "-0.605 (R² 0.998)",
         "within a factor of 2, R² at least 0.9",
     )
     yield words, masked, power_law
-    words = "With diffusion, target over source loss climbs", "1.67 to 2.08", "climbs by over 5%"
+    words = "With diffusion, target over source loss climbs", "1.67 to 2.08", "by over 5%, as source falls"
     yield words, found.curves(cells, plan, "diffusion"), widens
 
 

@@ -54,11 +54,13 @@ def _paper(x: Axis, value: float, name: str) -> Series:
 
 
 def _training(cells: Cells, plan: Plan) -> Drawn:
-    charts, rows = [], []
+    charts, rows, turns = [], [], []
     for family in FAMILIES:
         for order, curve in found.curves(cells, plan, family).items():
             charts += [_losses(f"{family.capitalize()}, {order}", curve), _trade(curve)]
             changes = [f"{curve.change(tokens) - 1:+.0%}" for tokens in LOSSES]
+            since = [f"{curve.after_least(tokens) - 1:+.0%}" for tokens in LOSSES]
+            turns.append([f"{family}, {order}", f"{curve.best_step:,}", *since])
             fits = [curve.power_law(against) for against in ("source", "training")]
             rows.append([f"{family}, {order}", *changes, *(f"{e:+.2f} ({fit:.2f})" for e, _, fit in fits)])
     title = "Change in loss from step {:,} to {:,}".format(*plan.fitted)
@@ -92,7 +94,7 @@ def _trade(curve: Curve) -> Chart:
             f"fit, exponent {exponent:+.2f}", "currentColor", ends, factor * ends**exponent, style="dashed"
         ),
     ]
-    x = Axis.logarithmic(source, "held-out source loss (training starts on the right)")
+    x = Axis.logarithmic(source, "held-out source loss")
     return Chart("Target against source loss, on log scales", x, Axis.logarithmic(target), series)
 
 

@@ -39,9 +39,18 @@ class Curve:
         return exponent, np.exp(intercept), np.corrcoef(x, y)[0, 1] ** 2
 
     @property
-    def rise(self) -> float:
-        """How far the last target loss lies above the least, as a share."""
-        return self.mean("target")[-1] / self.mean("target").min() - 1
+    def tension(self) -> float:
+        """The largest rise in target loss, as a share, between two checkpoints over which source loss fell.
+
+        A rise that held-out source loss shares is overfitting, and needs no drift to explain it.
+        """
+        source, target = self.mean("source"), self.mean("target")
+        fell = np.triu(source < source[:, None])
+        return float((target / target[:, None] - 1)[fell].max(initial=0))
+
+    def after_least(self, tokens: str) -> float:
+        """The last loss over that at the checkpoint with the least target loss."""
+        return quotient(*self.mean(tokens)[[-1, int(self.mean("target").argmin())]])
 
     @property
     def best_step(self) -> int:

@@ -104,7 +104,7 @@ def entropy_and_divergence(network, law):
     divergence = 0.0
     for order, k in product(ORDERS, SLOTS):
         revealed = (np.where(TOKENS, 1, -1) * np.isin(SLOTS, order[:k])).astype(np.int8)
-        on = expit(generator.logits(generator.encode(context), revealed)[:, order[k]])
+        on = expit(generator.logits(generator.encode(context), revealed, np.arange(3))[:, order[k]])
         model = np.where(TOKENS[:, order[k]], on, 1 - on).reshape(law.shape)
         divergence += (law * np.log(conditional(law, [order[k]], order[:k]) / model)).sum() / len(ORDERS)
     return entropy(law.ravel()), divergence
@@ -150,9 +150,9 @@ def test_theorem_3_diverges_on_rare_slots_and_gives_the_papers_examples():
 
 
 def test_the_free_sampler_draws_the_enumerated_law():
-    def perfect(rows, revealed):
+    def perfect(rows, revealed, slots):
         weights = (revealed @ np.where(TOKENS, 1, -1).T == np.abs(revealed).sum(1)[:, None]) * P.ravel()
-        return np.log((weights @ TOKENS + 1e-30) / (weights @ ~TOKENS + 1e-30))
+        return np.log((weights @ TOKENS + 1e-30) / (weights @ ~TOKENS + 1e-30))[:, slots]
 
     (sample,) = sample_free([Aim(perfect)], Layout(2), 50_000, 2, np.random.default_rng(0))
     counts = np.bincount(sample.tokens @ [4, 2, 1])

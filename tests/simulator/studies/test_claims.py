@@ -27,6 +27,12 @@ def test_the_papers_power_law_is_recovered_and_its_opposite_is_refused():
     assert statuses == ["reproduced", "not reproduced", "partly reproduced", "not testable here"]
 
 
+@pytest.mark.parametrize(("source", "status"), [([9, 8, 7], "reproduced"), ([9, 8, 12], "not reproduced")])
+def test_a_rise_that_source_loss_shares_is_not_put_down_to_drift(source, status):
+    cells = [({"family": "masked", "roster": "id"}, {"source": source, "target": [11, 10, 15]})]
+    assert judge({"training": cells}, Plan(checkpoints=(250, 500, 1000)))[0].status == status
+
+
 def test_the_papers_errors_give_its_ratios_and_our_sampler_has_no_say():
     def arm(**errors):
         errors |= {"tta+anchor": 0.098, "none": 0.102, "oracle": 0.047, "anchor 8": errors["anchor"]}
