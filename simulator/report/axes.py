@@ -16,12 +16,12 @@ CALENDAR = (
 
 def short(value: float) -> str:
     """
-    >>> short(0.25), short(0.00005), short(12000)
-    ('0.25', '5e-5', '12,000')
+    >>> short(0.25), short(0.000005), short(12000)
+    ('0.25', '5e-6', '12,000')
     """
-    if value and abs(value) < 1e-4:
+    if value and abs(value) < 9e-6:
         return np.format_float_scientific(value, 3, trim="-", exp_digits=1).replace(".e", "e")
-    return f"{value:,.8g}"
+    return f"{value:,.10f}".rstrip("0").rstrip(".")
 
 
 def _step(low: float, high: float) -> float:

@@ -55,7 +55,9 @@ def against_bound(result: Result, colours: dict[str, str]) -> Chart:
         sees, failed = figures[name]["sees_present"], figures[name].get("failure")
         label = name + " (sees the present)" * sees + " (failed)" * bool(failed)
         label += " (leak?)" * figures[name]["leak_suspected"]
-        style = "bold" * (name in _contenders(result)) + " dashed" * sees + " dots" * (len(rows) == 1)
+        # A stack has the marginals of the corrector that aims it, and a solid line would hide that one's.
+        dashed = sees or "+" in name
+        style = "bold" * (name in _contenders(result)) + " dashed" * dashed + " dots" * (len(rows) == 1)
         series.append(Series(label, colours[name], times[rows], means[name], style=style))
     # The first few means swing widely, and one wild corrector would flatten the others.
     settled = means.iloc[len(rows) // 10 :]

@@ -144,7 +144,7 @@ def _correction(cells: Cells, plan: Plan) -> Drawn:
             f"{error.capitalize().replace('_', ' ')} over {cells[0][1]['windows']} windows",
             ["Corrector", "paper", *arms],
             [
-                [label, number(paper.get(name), ".3f"), *(f"{arm[name][error]:.4f}" for arm in arms.values())]
+                [label, number(paper.get(name), ".3f"), *(f"{arm[name][error]:.5f}" for arm in arms.values())]
                 for name, label in names.items()
             ],
         )
