@@ -46,7 +46,7 @@ def edges() -> None:
         rate = 1000 * sum(len(run["alarms"]) for run in runs) / sum(run["windows"] for run in runs)
         jump = int(SHIFT_AT * processes[0].windows)
         delays = [next((alarm - jump for alarm in run["alarms"] if alarm >= jump), None) for run in runs]
-        drifted = f"{sum(run['drift']['detected'] for run in runs)} of {len(runs)}"
+        drifted = f"{sum('has drifted' in run['verdict'][0] for run in runs)} of {len(runs)}"
         print_row([kind, float(np.median(ratios)), drifted, f"{rate:.1f}", delays if kind == "shift" else ""])
 
 

@@ -1,5 +1,4 @@
 # `docker compose up --build`, then http://127.0.0.1:3000. docs/monitoring.md says how to use your own data.
-name: driftsim
 
 x-driftsim: &driftsim
   build:

@@ -5,7 +5,7 @@ import math
 from river import drift, stats
 
 # Tuned on synthetic streams; `benchmarks/bound.py` measures delay and false alarms.
-SLACK, THRESHOLD, CLIP = 0.5, 6.0, 3.0
+SLACK, THRESHOLD, CLIP = 0.5, 7.0, 3.0
 FEWEST_WINDOWS = 8
 
 

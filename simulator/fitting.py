@@ -13,7 +13,7 @@ from driftsim.models.generator.protocols import Generator, OffersLogits, OffersL
 from driftsim.models.generator.training import train_generator
 from driftsim.simulator.engine import Engine
 from driftsim.simulator.model import Model
-from driftsim.simulator.prediction.facade import Predictions, train_predictors
+from driftsim.simulator.prediction.facade import Predictions, check_inputs, train_predictors
 from driftsim.simulator.scoring import busiest_slots
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.stopwatch import Stopwatch
@@ -71,8 +71,7 @@ def fit(
 def cast(settings: Settings) -> tuple[Any, Lineup]:
     """The user's generator, if any, and the correctors. Call it first, so that a typo costs no training."""
     spec, asked = settings.replay.generator, settings.replay.correctors
-    for predictor in settings.prediction.predictor:
-        load_object(predictor)
+    check_inputs(settings.prediction)
     if spec is None:
         return None, assemble(asked or DEFAULT)
     generator = build(load_object(spec), label_of(spec))

@@ -1,5 +1,6 @@
 """Where a run stands: running means, the live bound, and the drift's statistics."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import astuple, fields
 from typing import Any
@@ -18,7 +19,7 @@ FIGURES = [spec.name for spec in fields(Errors)]
 
 
 class Tally:
-    """All of it covers the scored windows so far, in constant memory."""
+    """All of it covers the scored windows so far."""
 
     def __init__(self, names: Sequence[str], oracles: Sequence[str], slots: int, covariates: int) -> None:
         self.names, self.oracles, self.has_covariates = list(names), list(oracles), covariates > 0
@@ -29,6 +30,8 @@ class Tally:
         self.alarms: list[int] = []
         self.calibration: list[Errors] = []
         """The uncorrected generator's errors in each calibration window."""
+        self.activity = {"calibration": array("d"), "target": array("d")}
+        """The share of slots that are on, in each calibration window and each scored one."""
         self.source_sum, self.source_windows = np.zeros(slots), 0
         self._alarm, self._noise = DriftAlarm(), 0.0
         self._sums = {name: np.zeros(len(FIGURES)) for name in names}
@@ -40,6 +43,7 @@ class Tally:
             self.source_sum, self.source_windows = self.source_sum + scores.observed, self.source_windows + 1
         if part == "calibration":
             self.calibration.append(scores.errors["none"])
+            self.activity[part].append(scores.observed.mean())
         if part in ("stopping", "calibration"):
             self._alarm.update(scores.errors["none"].marginal_error)
 
@@ -49,6 +53,7 @@ class Tally:
         self.estimator.update(index, scores.observed, scores.forecast, covariates, probes)
         self.increments.update(index, scores.observed)
         self.windows, self.bound = self.windows + 1, self.estimator.bound()
+        self.activity["target"].append(scores.observed.mean())
         self._noise += sampling_noise(scores.observed, scores.pool)
         self._sums = {
             name: self._sums[name] + np.array(astuple(e), float) for name, e in scores.errors.items()

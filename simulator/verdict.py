@@ -15,7 +15,7 @@ RANKING_LEVEL = 0.95
 
 
 def drift_test(calibration: Sequence[float], target: Sequence[float]) -> dict[str, Any] | None:
-    """The uncorrected marginal error of the target period, over that of the calibration windows."""
+    """A figure's mean in the target period over that in the calibration windows, with a test."""
     if not (np.sum(calibration) > 0 and np.sum(target) > 0):
         return None
     ratio = Mean.of(target).log_ratio(Mean.of(calibration))
@@ -25,7 +25,7 @@ def drift_test(calibration: Sequence[float], target: Sequence[float]) -> dict[st
         "ratio": float(np.exp(ratio.value)),
         "low": float(np.exp(low)) if known else None,
         "high": float(np.exp(high)) if known else None,
-        "detected": bool(low > 0 or high < 0),
+        "detected": known and (low > 0 or high < 0),
         "calibration_windows": len(calibration),
     }
 
@@ -35,7 +35,8 @@ def ranking(squared: pd.DataFrame, correctors: dict[str, dict[str, Any]]) -> dic
     barred = ("sees_present", "leak_suspected", "failure")
     names = [name for name, figures in correctors.items() if not any(map(figures.get, barred))]
     best = min(names, key=lambda name: correctors[name]["squared_error"])
-    gaps = {name: Mean.of(squared[name] - squared[best]) for name in names if name != best}
+    # On the roots, or one or two bursts would be all that the test sees.
+    gaps = {name: Mean.of(squared[name] ** 0.5 - squared[best] ** 0.5) for name in names if name != best}
     tied = [name for name, gap in gaps.items() if gap.interval(RANKING_LEVEL)[0] <= 0]
     return {"best": best, "tied": tied, "recommended": None if tied or not gaps else best}
 
@@ -43,7 +44,7 @@ def ranking(squared: pd.DataFrame, correctors: dict[str, dict[str, Any]]) -> dic
 def sentences(summary: dict[str, Any]) -> list[str]:
     if not summary["windows"]:
         return ["No window was scored: none of the target period had a node active shortly before it."]
-    said = [_drift(summary["drift"]), *_floor(summary), _best(summary)]
+    said = [_drift(summary["drift"], summary["activity"]), *_floor(summary), _best(summary)]
     for name, figures in summary["correctors"].items():
         if figures["leak_suspected"]:
             said.append(
@@ -54,7 +55,7 @@ def sentences(summary: dict[str, Any]) -> list[str]:
     return said + [f"{name} failed at {failure}" for name, failure in summary["failures"].items()]
 
 
-def _drift(drift: dict[str, Any] | None) -> str:
+def _drift(drift: dict[str, Any] | None, activity: dict[str, Any] | None) -> str:
     if drift is None:
         return "The target period cannot be compared with the calibration windows: one of them has no error."
     size = (
@@ -63,10 +64,20 @@ def _drift(drift: dict[str, Any] | None) -> str:
     )
     if drift["low"] is None:
         return f"Too few windows to test for drift: {size}."
-    size += f" (99% interval {drift['low']:.2f} to {drift['high']:.2f})"
-    if not drift["detected"]:
-        return f"No drift shown: {size}, which chance could explain."
-    return f"The stream has drifted{'' if drift['ratio'] > 1 else ', and become easier to generate'}: {size}."
+    size += _interval(drift)
+    if drift["detected"]:
+        easier = "" if drift["ratio"] > 1 else ", and become easier to generate"
+        return f"The stream has drifted{easier}: {size}."
+    if activity and activity["detected"]:
+        return (
+            f"The stream has drifted: its tokens are {activity['ratio']:.2f} times as full as "
+            f"before{_interval(activity)}. The generator is not shown to suffer: {size}."
+        )
+    return f"No drift shown: {size}, which chance could explain."
+
+
+def _interval(test: dict[str, Any]) -> str:
+    return f" (99% interval {test['low']:.2f} to {test['high']:.2f})" if test["low"] is not None else ""
 
 
 def _floor(summary: dict[str, Any]) -> list[str]:

@@ -22,10 +22,7 @@ def parser() -> Parser:
     root.add_argument("--version", action="version", version=f"driftsim {version('driftsim')}")
     commands = root.add_subparsers(metavar="COMMAND", required=True)
     for name in COMMANDS:
-        try:
-            module = import_module(f"{__name__}.{name}")
-        except ModuleNotFoundError:
-            continue
+        module = import_module(f"{__name__}.{name}")
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )

@@ -93,6 +93,7 @@ def summarise(
         "calibration": {name: _mean([getattr(e, name) for e in tally.calibration]) for name in FIGURES},
         "correctors": correctors,
         "drift": None,
+        "activity": verdict.drift_test(**tally.activity),
         "ranking": None,
         **summarise_predictions(predictions),
         "failures": failures | (engine.predictions.failures if engine.predictions else {}),

@@ -56,8 +56,8 @@ def test_prometheus_accepts_its_configuration(name, program):
 
 
 def test_the_compose_file_is_valid_and_its_build_files_exist(stack, program):
-    config = subprocess.check_output([program("docker-compose"), "config", "--format", "json"], cwd=stack)
-    build = json.loads(config)["services"]["simulator"]["build"]
+    config = subprocess.check_output([program("docker-compose"), "config"], cwd=stack)
+    build = yaml.safe_load(config)["services"]["simulator"]["build"]
     assert Path(build["context"], build["dockerfile"]).is_file()
     assert Path(build["context"], "pyproject.toml").is_file()
 

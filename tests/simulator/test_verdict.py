@@ -42,10 +42,14 @@ def test_a_corrector_is_recommended_only_if_the_paired_gap_is_beyond_chance():
     assert ({tie["best"], *tie["tied"]}, tie["recommended"]) == ({"a", "b"}, None)
 
 
-def test_the_alarm_sounds_once_soon_after_the_error_triples():
-    series, alarm = errors(np.random.default_rng(0), 300) * np.where(np.arange(300) < 200, 1, 3), DriftAlarm()
-    (when,) = [index for index, error in enumerate(series) if alarm.update(error)]
-    assert 200 < when < 208
+def test_the_alarm_is_seldom_false_and_sounds_soon_after_the_error_triples():
+    rng, false = np.random.default_rng(0), 0
+    for _ in range(20):
+        series, alarm = errors(rng, 220) * np.where(np.arange(220) < 200, 1, 3), DriftAlarm()
+        *earlier, last = [index for index, error in enumerate(series) if alarm.update(error)]
+        false += len(earlier)
+        assert 200 <= last < 208
+    assert false <= 4
 
 
 def test_the_joint_error_sees_what_equal_marginals_hide():

@@ -1,0 +1,70 @@
+"""The manual's code runs, and its links and options exist."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from driftsim.simulator.cli import main, parser
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE
+    )
+
+
+def test_the_corrector_page_goes_from_an_empty_file_to_a_checked_and_scored_corrector(
+    tmp_path, monkeypatch, capsys
+):
+    text = (ROOT / "docs/correctors.md").read_text()
+    for name, code in re.findall(r"`(\w+\.py)`:\n\n```python\n(.*?)```", text, re.DOTALL):
+        (tmp_path / name).write_text(code)
+    monkeypatch.chdir(tmp_path)
+    check, score = (shlex.split(block)[1:] for block in blocks("correctors.md", "sh"))
+    assert main(check) == 0
+    subprocess.run([sys.executable, "-m", "pytest", "-q", "test_halfway.py"], check=True, capture_output=True)
+    command, expected = blocks("correctors.md", "console")[0].splitlines()
+    assert main(shlex.split(command)[2:]) == 1
+    assert expected in capsys.readouterr().out
+    assert main([*score, "--steps=50", "--lemd-steps=5"]) == 0
+    assert re.search(r"^Halfway\(weight=0.8\) +0\.\d+", capsys.readouterr().out, re.MULTILINE)
+
+
+def test_the_replay_pages_python_runs(capsys):
+    exec(blocks("replay.md", "python")[0], {})
+    assert "bound_ratio" in capsys.readouterr().out
+
+
+def commands():
+    (action,) = parser()._subparsers._group_actions
+    return action.choices
+
+
+def test_the_reference_names_every_command_and_option():
+    text = (ROOT / "docs/commands.md").read_text()
+    for name, command in commands().items():
+        assert f"`driftsim {name} " in text
+        assert not [
+            flag for flag in command._option_string_actions if f"`{flag}" not in text and flag != "-h"
+        ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_commands_parse_and_its_links_lead_somewhere(page):
+    text = page.read_text()
+    for block in re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        for line in re.findall(r"(?:^|&& )driftsim ([^&#\n]*)", block.replace("\\\n", " "), re.MULTILINE):
+            parser().parse_args(shlex.split(line))
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
