@@ -86,8 +86,8 @@ class BoundEstimator:
         if variance <= 0:
             return Bound(0.0, 0.0, 0.0, self.windows)
         spread = ((squares / variance - windows) ** 2).sum() * len(windows) / (len(windows) - 1)
-        # The second term is what the correction for fitted means can itself be off by.
-        error = np.hypot(spread**0.5, 1.0 + (self.windows - windows.sum()) / 10) / windows.sum()
+        # The second term, in windows, is what the correction for fitted means can itself be off by.
+        error = np.hypot(spread**0.5, 2.5 + (self.windows - windows.sum()) / 10) / windows.sum()
         low, high = np.exp(Mean(np.log(variance), error, len(windows) - 1).interval())
         return Bound(variance, float(low), float(high), self.windows)
 
