@@ -122,6 +122,8 @@ def deploy(
     model.check(settings)
     (own, lineup), watch = players or cast(settings), watch or Stopwatch()
     covariates = Covariates.read(settings.replay.covariates, model.timeline, settings.read)
+    if covariates.names:
+        note(settings, f"Covariates: {', '.join(covariates.names)}.")
     with watch("warm_up"):
         predictions = None
         if predict:

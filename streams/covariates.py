@@ -1,5 +1,6 @@
 """Side information that is known in advance, as a vector for each window."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -37,8 +38,8 @@ class Covariates:
         if source is None:
             return cls()
         table = source if isinstance(source, pd.DataFrame) else read_table(source, settings.encoding)
-        if not (len(table) and 2 <= table.shape[1] <= MOST_COLUMNS + 1):
-            raise DriftsimError(f"--covariates needs rows with a time and 1 to {MOST_COLUMNS} numbers")
+        if table.empty:
+            raise DriftsimError("--covariates has no rows")
         header = [str(name) for name in table.columns]
         at = (names.times(header) or [0])[0]
         unit = float(UNITS.get(settings.time_unit or "s", 1))
@@ -48,23 +49,30 @@ class Covariates:
             raise DriftsimError(
                 f"--covariates: row {np.isnan(times).argmax() + 1} has no time in {header[at]!r}"
             )
-        others = [column for column in range(len(header)) if column != at]
-        values = pd.DataFrame({k: _numbers(table.iloc[:, k], header[k], settings) for k in others})
+        columns = {k: _numbers(table.iloc[:, k], name, settings) for k, name in enumerate(header) if k != at}
+        numbers = {k: values for k, values in columns.items() if values is not None}
+        if len(numbers) > MOST_COLUMNS:
+            raise DriftsimError(f"--covariates has {len(numbers)} columns, over the limit of {MOST_COLUMNS}")
+        # A bare list of dates, such as holidays with their names, marks those dates.
+        values = pd.DataFrame(numbers or {at: np.ones(len(table))})
         daily = timeline.axis == "dates" and (timeline.seconds or DAY) < DAY and not (times % DAY).any()
         means = (
             values.groupby((times // DAY).astype(int) if daily else timeline.index(times)).mean().fillna(0.0)
         )
         rows = dict(zip(means.index.tolist(), means.to_numpy(), strict=True))
-        return cls([header[k] for k in others], rows, timeline if daily else None)
+        return cls([header[k] for k in values], rows, timeline if daily else None)
 
 
-def _numbers(column: pd.Series, name: str, settings: ReadSettings) -> NDArray[np.float64]:
+def _numbers(column: pd.Series, name: str, settings: ReadSettings) -> NDArray[np.float64] | None:
+    """None for a column of words, such as remarks."""
     text = column.astype(str).fillna("").str.strip().str.lower().replace(TRUTH)
+    if not text.str.match(r"\W*\d").any() or text.str.contains("[a-df-z]{3}").mean() > 0.5:
+        return None
     if settings.decimal == "comma":
         text = text.str.replace(",", ".")
     values = pd.to_numeric(text, errors="coerce").to_numpy(float)
     if (bad := ~np.isfinite(values) & (text != "").to_numpy()).any():
         cell = column.iloc[bad.argmax()]
-        cure = ": add --decimal comma" if "," in str(cell) else ""
+        cure = ": add --decimal comma" if re.fullmatch(r"-?\d+,\d+", str(cell)) else ""
         raise DriftsimError(f"--covariates: {cell!r} in column {name!r} is not a number{cure}")
     return values

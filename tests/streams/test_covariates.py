@@ -1,0 +1,46 @@
+import pytest
+
+from driftsim.streams.covariates import Covariates
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.settings import ReadSettings
+from driftsim.streams.timeline import DAY, Timeline
+
+MONDAY = 19_723 * DAY
+
+
+def windows(tmp_path, text, every="1d", **settings):
+    (tmp_path / "side.csv").write_text(text)
+    found = Covariates.read(tmp_path / "side.csv", Timeline.starting(MONDAY, every), ReadSettings(**settings))
+    return [found.at(index).tolist() for index in range(4)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,holiday\n2024-01-02,1\n2024-01-04,1\n",
+        "holiday,date,remark,\nyes,2024-01-02,checked,\nTRUE,2024-01-04,,\n",
+        "date,name\n2024-01-04,4th of January\n2024-01-02,Berchtold's Day\n",
+        "date\n2024-01-02\n2024-01-04\n",
+    ],
+)
+def test_holidays_read_the_same_however_they_are_listed(tmp_path, text):
+    assert windows(tmp_path, text) == [[0], [1], [0], [1]]
+
+
+def test_a_wide_window_averages_its_rows_and_a_day_covers_its_narrow_ones(tmp_path):
+    text = "date;price\n2024-01-02;1,5\n2024-01-03;2,5\n"
+    assert windows(tmp_path, text, "1w", decimal="comma") == [[2], [0], [0], [0]]
+    assert windows(tmp_path, text, "12h", decimal="comma") == [[0], [0], [1.5], [1.5]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("date;price\n2024-01-02;1,5\n", "add --decimal comma"),
+        ("date,price\n2024-01-02,1\n2024-01-03,n/a\n", "'n/a' in column 'price'"),
+        ("date,price\n2024-01-02,1\n,2\n", "row 2 has no time"),
+    ],
+)
+def test_a_bad_cell_is_named(tmp_path, text, cause):
+    with pytest.raises(DriftsimError, match=cause):
+        windows(tmp_path, text)
