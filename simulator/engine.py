@@ -148,6 +148,7 @@ class Engine:
     def _reveal(self, pool: Pool | None, snapshot: Snapshot) -> NDArray[np.bool_]:
         if snapshot.index != self.index:
             raise ValueError(f"window {self.index} comes next, not {snapshot.index}")
+        self.tally.unscored += not pool and len(snapshot.edges) > 0 and self.index >= self.model.period.target
         self.index += 1
         return self._tokeniser.reveal(pool, snapshot)
 

@@ -26,6 +26,8 @@ class Tally:
         self.estimator = BoundEstimator(slots, covariates, len(names))
         self.increments = Increments(slots)
         self.windows = 0
+        self.unscored = 0
+        """Target windows that had edges and an empty pool."""
         self.bound: Bound | None = None
         self.alarms: list[int] = []
         self.calibration: list[Errors] = []

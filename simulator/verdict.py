@@ -33,7 +33,9 @@ def drift_test(calibration: Sequence[float], target: Sequence[float]) -> dict[st
 def ranking(squared: pd.DataFrame, correctors: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """The deployable corrector with the least squared error, and those a paired test cannot tell from it."""
     barred = ("sees_present", "leak_suspected", "failure")
-    names = [name for name, figures in correctors.items() if not any(map(figures.get, barred))]
+    names = [
+        name for name, figures in correctors.items() if name == "none" or not any(map(figures.get, barred))
+    ]
     best = min(names, key=lambda name: correctors[name]["squared_error"])
     # On the roots, or one or two bursts would be all that the test sees.
     gaps = {name: Mean.of(squared[name] ** 0.5 - squared[best] ** 0.5) for name in names if name != best}
@@ -45,6 +47,11 @@ def sentences(summary: dict[str, Any]) -> list[str]:
     if not summary["windows"]:
         return ["No window was scored: none of the target period had a node active shortly before it."]
     said = [_drift(summary["drift"], summary["activity"]), *_floor(summary), _best(summary)]
+    if summary["unscored"] > 0.1 * summary["windows"]:
+        said.append(
+            f"{summary['unscored']} windows with events had an empty pool, and were not scored: try a larger "
+            "--every."
+        )
     for name, figures in summary["correctors"].items():
         if figures["leak_suspected"]:
             said.append(
@@ -63,7 +70,7 @@ def _drift(drift: dict[str, Any] | None, activity: dict[str, Any] | None) -> str
         f"{drift['calibration_windows']} calibration windows"
     )
     if drift["low"] is None:
-        return f"Too few windows to test for drift: {size}."
+        return f"Too few independent windows to test for drift: {size}."
     size += _interval(drift)
     if drift["detected"]:
         easier = "" if drift["ratio"] > 1 else ", and become easier to generate"

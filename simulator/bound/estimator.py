@@ -41,7 +41,7 @@ class BoundEstimator:
 
     def __init__(self, slots: int, covariates: int = 0, probes: int = 0) -> None:
         self.past, self.windows, self._slots = Past(slots, covariates), 0, slots
-        names = self.past.names
+        names, self._size = self.past.names, 0.0
         side = [name.startswith("covariate") for name in names]
         # Column 0 is the marginal itself; the regressors follow, and then the probes.
         self._side = np.array([False, *side])
@@ -68,7 +68,7 @@ class BoundEstimator:
             short = np.ascontiguousarray(columns[self._short].T)
             gaps, free = zip(*(effect.remove(index, short) for effect in self._effects), strict=True)
             self._own.add(np.concatenate(gaps), np.concatenate(free))
-            self.windows += 1
+            self.windows, self._size = self.windows + 1, self._size + float(marginal @ marginal)
         self.past.update(index, marginal, forecast, covariates)
 
     def bound(self, with_covariates: bool = True) -> Bound | None:
@@ -83,7 +83,7 @@ class BoundEstimator:
         best = min((fit for fit in fits if fit.windows.sum() >= 0.4 * self.windows), key=self._penalised)
         squares, windows = best.products.ravel() / self._slots, best.windows
         variance = float(squares.sum() / windows.sum())
-        if variance <= 0:
+        if variance * self.windows * self._slots <= 1e-14 * self._size:
             return Bound(0.0, 0.0, 0.0, self.windows)
         spread = ((squares / variance - windows) ** 2).sum() * len(windows) / (len(windows) - 1)
         # The second term, in windows, is what the correction for fitted means can itself be off by.
@@ -107,7 +107,10 @@ class BoundEstimator:
         products = np.concatenate([products.sum(0)[None], products])
         squares = np.maximum(products.diagonal(axis1=1, axis2=2), 0)
         # A probe that the regressors already span leaves only rounding, which must not count.
-        scale = np.sqrt(squares[:, :1] * (squares[:, 1:] + 1e-6 * squares[:, :1])) + 1e-300
+        # Nor must the rounding that is left of a stream which they predict exactly.
+        scale = (
+            np.sqrt(squares[:, :1] * (squares[:, 1:] + 1e-6 * squares[:, :1])) + 1e-12 * self._size + 1e-300
+        )
         whole, *batches = ((products[:, 0, 1:] + products[:, 1:, 0]) / 2 / scale).clip(-1, 1)
         shares = np.maximum(whole, 0) ** 2
         return [

@@ -84,6 +84,7 @@ def summarise(
         "timeline": timeline.to_json(),
         "period": asdict(model.period),
         "windows": tally.windows,
+        "unscored": tally.unscored,
         "bound": (asdict(bound) if bound else dict.fromkeys(("variance", "low", "high")))
         | {"noise_share": tally.noise_share},
         "bound_without_covariates": alone and asdict(alone),

@@ -78,3 +78,21 @@ def test_an_abrupt_shift_shows_drift_and_raises_an_alarm_after_it():
     summary = summary_of(EdgeProcess("shift", 120, 100))
     assert summary["drift"]["detected"]
     assert 90 <= summary["alarms"][0] < 100
+
+
+def repeated_pair(times):
+    events = pd.DataFrame({"source": "a", "target": "b", "time": times})
+    return replay(
+        events, every=1, steps=5, hidden=4, lemd_steps=1, correctors=["persistence", "auto"]
+    ).summary
+
+
+def test_a_stream_that_never_changes_has_no_floor_and_no_leak():
+    summary = repeated_pair(range(50))
+    assert summary["bound"]["variance"] == 0
+    assert not any(figures["leak_suspected"] for figures in summary["correctors"].values())
+    assert summary["correctors"]["persistence"]["squared_error"] == 0
+
+
+def test_windows_too_narrow_to_have_a_pool_are_pointed_out():
+    assert "4 windows with events had an empty pool" in repeated_pair(range(0, 100, 10))["verdict"][-1]
