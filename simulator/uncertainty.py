@@ -14,13 +14,13 @@ class Mean:
     freedom: float
 
     @classmethod
-    def of(cls, series: ArrayLike) -> "Mean":
+    def of(cls, series: ArrayLike, most_alike: float = 0.9) -> "Mean":
         """With lag-one autocorrelation r, n windows are worth n (1 - r) / (1 + r) independent ones."""
         values = np.asarray(series, float)
         gaps = values - values.mean()
         if len(values) < 3:
             return cls(float(values.mean()), np.inf, 1.0)
-        alike = np.clip(gaps[1:] @ gaps[:-1] / (gaps @ gaps), 0, 0.9) if gaps.any() else 0.0
+        alike = np.clip(gaps[1:] @ gaps[:-1] / (gaps @ gaps), 0, most_alike) if gaps.any() else 0.0
         worth = max(len(values) * (1 - alike) / (1 + alike), 2.0)
         return cls(float(values.mean()), float(values.std(ddof=1) / worth**0.5), worth - 1)
 

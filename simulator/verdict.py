@@ -11,6 +11,8 @@ from driftsim.simulator.uncertainty import Mean
 
 # Stricter than usual, because the errors of a few calibration windows are far from Gaussian.
 DRIFT_LEVEL = 0.99
+# A wander with more autocorrelation than this is not chance: it is the drift that is being looked for.
+CHANCE_ALIKE = 0.5
 RANKING_LEVEL = 0.95
 
 
@@ -18,7 +20,7 @@ def drift_test(calibration: Sequence[float], target: Sequence[float]) -> dict[st
     """A figure's mean in the target period over that in the calibration windows, with a test."""
     if not (np.sum(calibration) > 0 and np.sum(target) > 0):
         return None
-    ratio = Mean.of(target).log_ratio(Mean.of(calibration))
+    ratio = Mean.of(target, CHANCE_ALIKE).log_ratio(Mean.of(calibration, CHANCE_ALIKE))
     low, high = ratio.interval(DRIFT_LEVEL)
     known = high - low < 20
     return {
@@ -70,7 +72,7 @@ def _drift(drift: dict[str, Any] | None, activity: dict[str, Any] | None) -> str
         f"{drift['calibration_windows']} calibration windows"
     )
     if drift["low"] is None:
-        return f"Too few independent windows to test for drift: {size}."
+        return f"Too few windows to test for drift: {size}."
     size += _interval(drift)
     if drift["detected"]:
         easier = "" if drift["ratio"] > 1 else ", and become easier to generate"
