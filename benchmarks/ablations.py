@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from link_runs import Case, deploy, half_width, print_header, print_row, real_case, replay
+from common import print_row
+from link_runs import Case, deploy, real_case, replay
+from scipy import stats
 
 from driftsim.models.lemd.settings import PARTS
 from driftsim.simulator.prediction.facade import Predictions
@@ -37,14 +39,19 @@ Measure = Callable[[dict[str, Any], int], list[float]]
 
 def table(title: str, columns: list[str], measure: Measure, heads: bool = True) -> None:
     """The whole model's figures, and each variant's difference from them, with 95% intervals."""
-    print_header(title, *columns)
+    print_row([title, *columns], header=True)
     whole = None
     for name, options in VARIANTS.items():
         if heads or "lemd_head" not in options:
             figures = np.array([measure(options, seed) for seed in SEEDS])
             shown, form = (figures, ".4f") if whole is None else (figures - whole, "+.4f")
-            print_row(name, *(f"{c.mean():{form}} ± {half_width(c):.4f}" for c in shown.T))
+            print_row([name, *(f"{c.mean():{form}} ± {half_width(c):.4f}" for c in shown.T)])
             whole = figures if whole is None else whole
+
+
+def half_width(values: np.ndarray) -> float:
+    """Of the 95% Student interval for the mean."""
+    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
 
 
 def mean_auc(figures: dict[str, Any]) -> float:
@@ -141,3 +148,4 @@ if __name__ == "__main__":
     }
     for part in sys.argv[1:] or parts:
         parts[part]()
+        print()

@@ -1,14 +1,11 @@
 """Training and replaying the predictors alone, without the generator, for the link benchmarks."""
 
-import os
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy import stats
+from common import data_folder
 
 from driftsim.simulator.prediction.facade import (
     Predictions,
@@ -31,15 +28,9 @@ class Case:
     bipartite: bool = False
 
 
-def data_file(name: str) -> Path:
-    if "DRIFTSIM_DATA" not in os.environ:
-        raise SystemExit("set DRIFTSIM_DATA to the folder of real data sets")
-    return Path(os.environ["DRIFTSIM_DATA"]) / name
-
-
 def real_case(name: str, every: str, split: str = "60%", hold_out: str | None = None) -> Case:
     training = PredictorTraining(hold_out=hold_out)
-    events = read_events(data_file(name), attributes=needs_attributes(training))
+    events = read_events(data_folder() / name, attributes=needs_attributes(training))
     stream = cut(events, CutSettings(every=every, split=split))
     held, _ = held_out_events(events, training, stream.timeline.start(stream.period.target), seed=0)
     return Case(list(stream.snapshots(0, stream.count, held_out=held)), stream.period, events.bipartite)
@@ -65,18 +56,3 @@ def replay(predictions: Predictions, snapshots: Iterable[Snapshot]) -> dict[str,
     if predictions.failures:
         raise SystemExit(str(predictions.failures))
     return summarise(rows)
-
-
-def half_width(values: np.ndarray) -> float:
-    """Of the 95% Student interval for the mean."""
-    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_header(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print("|" + "---|" * len(cells))

@@ -14,7 +14,8 @@ from statistics import median
 
 import numpy as np
 import torch
-from link_runs import Case, data_file, deploy, print_header, print_row, real_case, replay
+from common import data_folder, print_row
+from link_runs import Case, deploy, real_case, replay
 from trees import Trees
 
 from driftsim.models.links.baselines import DecayedCount
@@ -44,7 +45,7 @@ SEEDS = range(3)
 
 def accuracy(streams: list[tuple[str, str, str]] = STREAMS, spare_calibration: bool = True) -> None:
     names = ("lemd", "Trees", "decayed_count", "edgebank")
-    print_header("stream", "window", *names, "left out", "training")
+    print_row(["stream", "window", *names, "left out", "training"], header=True)
     for name, every, split in streams:
         case, runs, seconds = real_case(name, every, split), [], []
         if not spare_calibration:
@@ -58,7 +59,9 @@ def accuracy(streams: list[tuple[str, str, str]] = STREAMS, spare_calibration: b
             np.mean([(run[n]["auc_random"], run[n]["auc_historical"]) for run in runs], axis=0) for n in names
         ]
         cells = [f"{random:.3f} / {historical:.3f}" for random, historical in means]
-        print_row(name, every, *cells, f"{runs[0]['lemd']['left_out_share']:.1%}", f"{median(seconds):.1f} s")
+        print_row(
+            [name, every, *cells, f"{runs[0]['lemd']['left_out_share']:.1%}", f"{median(seconds):.1f} s"]
+        )
 
 
 def whole_source() -> None:
@@ -68,7 +71,7 @@ def whole_source() -> None:
 
 def top(k: int = 20) -> None:
     """The share of the top k that are edges of the next window, over up to 40 target windows."""
-    print_header("stream", "lemd", "decayed_count")
+    print_row(["stream", "lemd", "decayed_count"], header=True)
     for name, every, split in STREAMS[:4]:
         case, memory, shares = real_case(name, every, split), GraphMemory(), []
         predictions, _ = deploy(case, PredictorTraining(), PredictionSettings(), seed=0)
@@ -83,20 +86,20 @@ def top(k: int = 20) -> None:
                     )
                 predictions.observe(snapshot)
             count.observe(snapshot)
-        print_row(name, *(f"{share:.2f}" for share in np.mean(shares, axis=(0, 2))))
+        print_row([name, *(f"{share:.2f}" for share in np.mean(shares, axis=(0, 2)))])
 
 
 def classes() -> None:
     names = ("lemd", "neighbour_vote", "majority")
-    print_header("stream", "window", "split", "nodes", *names)
+    print_row(["stream", "window", "split", "nodes", *names], header=True)
     for name, every, split, labels in LABELLED:
         case, runs = real_case(name, every, split), []
         for seed in SEEDS:
-            settings = PredictionSettings(labels=str(data_file(labels)), max_positives=1)
+            settings = PredictionSettings(labels=str(data_folder() / labels), max_positives=1)
             predictions, _ = deploy(case, PredictorTraining(), settings, seed, links=False)
             runs.append(replay(predictions, case.snapshots[case.period.target :])["nodes"])
         means = [f"{np.mean([run[n]['pooled_accuracy'] or 0 for run in runs]):.3f}" for n in names]
-        print_row(name, every, split, runs[0]["majority"]["nodes"], *means)
+        print_row([name, every, split, runs[0]["majority"]["nodes"], *means])
 
 
 def synthetic(windows: int, edges: int, nodes: int, hub: int = 0) -> Iterator[Snapshot]:
@@ -116,7 +119,7 @@ def synthetic(windows: int, edges: int, nodes: int, hub: int = 0) -> Iterator[Sn
 
 def speed() -> None:
     """Scoring and observing one window, as the median of the 21 windows around it."""
-    print_header("nodes", "edges a window", "window 50", "window 1,000", "ratio")
+    print_row(["nodes", "edges a window", "window 50", "window 1,000", "ratio"], header=True)
     for nodes, edges in ((200, 200), (5_000, 2_000)):
         case = Case(list(synthetic(1011, edges, nodes)), SourcePeriod(20, 25, 30))
         early, late = (
@@ -131,7 +134,7 @@ def speed() -> None:
             for i in range(21)
         ]
         first, last = 1000 * np.median(seconds, axis=0)
-        print_row(f"{nodes:,}", f"{edges:,}", f"{first:.1f} ms", f"{last:.1f} ms", f"{last / first:.2f}")
+        print_row([f"{nodes:,}", f"{edges:,}", f"{first:.1f} ms", f"{last:.1f} ms", f"{last / first:.2f}"])
 
 
 def _seconds(predictions: Predictions, snapshot: Snapshot) -> float:
@@ -144,13 +147,13 @@ def _seconds(predictions: Predictions, snapshot: Snapshot) -> float:
 def scale() -> None:
     """20 million edges on 1 million nodes, one of them a hub with 100,000 neighbours."""
     case = Case(list(synthetic(200, 100_000, 1_000_000, hub=100_000)), SourcePeriod(84, 102, 120))
-    print_header("stage", "CPU time", "peak memory so far")
+    print_row(["stage", "CPU time", "peak memory so far"], header=True)
     start = time.process_time()
 
     def stage(name: str) -> None:
         nonlocal start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        print_row(name, f"{time.process_time() - start:.1f} s", f"{peak:.1f} GB")
+        print_row([name, f"{time.process_time() - start:.1f} s", f"{peak:.1f} GB"])
         start = time.process_time()
 
     stage("snapshots in memory")
@@ -167,3 +170,4 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (accuracy, whole_source, top, classes, speed, scale)}
     for part in sys.argv[1:] or list(parts)[:-1]:
         parts[part]()
+        print()
