@@ -64,12 +64,11 @@ def _training(cells: Cells, plan: Plan) -> Drawn:
             fits = [curve.power_law(against) for against in ("source", "training")]
             rows.append([f"{family}, {order}", *changes, *(f"{e:+.2f} ({fit:.2f})" for e, _, fit in fits)])
     title = "Change in loss from step {:,} to {:,}".format(*plan.fitted)
+    late = f"Change from the step with the least target loss to step {max(plan.checkpoints):,}"
+    losses = ["Training", "Source", "Target"]
     return charts, [
-        Table(
-            title,
-            ["Generator", "Training", "Source", "Target", "Exponent (R²)", "Against training loss"],
-            rows,
-        )
+        Table(title, ["Generator", *losses, "Exponent (R²)", "Against training loss"], rows),
+        Table(late, ["Generator", "From step", *losses], turns),
     ]
 
 

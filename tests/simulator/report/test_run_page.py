@@ -46,6 +46,12 @@ def test_every_run_writes_a_page_that_opens_with_its_verdict(visit, usual):
     assert page.locator("#reproduce pre").inner_text() == usual.summary["command"]
 
 
+def test_the_headline_reports_drift_that_only_the_activity_shows(visit, usual, tmp_path):
+    tests = {"drift": usual.summary["drift"] | {"detected": False}, "activity": {"detected": True}}
+    page = page_of(visit, replace(usual, summary=usual.summary | tests), tmp_path)
+    assert page.locator("h1").inner_text().startswith("The stream has drifted.")
+
+
 def test_alarms_are_drawn_at_their_windows(visit, usual, tmp_path):
     page = page_of(visit, replace(usual, summary=usual.summary | {"alarms": [30, 53]}), tmp_path)
     assert page.locator(".flag title").all_text_contents() == ["2024-01-31", "2024-02-23"]

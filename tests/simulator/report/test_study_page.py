@@ -36,6 +36,7 @@ def test_a_study_runs_every_experiment_and_draws_it(visit, tmp_path, monkeypatch
     assert statuses == [claim["status"] for claim in found["claims"]]
     assert "not testable here" not in statuses
     assert page.locator(".plot").count() == 14
+    assert page.locator("#training table").count() == 2
     assert "reduced study" in page.locator(".warning").inner_text()
 
     capsys.readouterr()
