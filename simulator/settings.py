@@ -101,3 +101,5 @@ GROUPS: dict[str, Any] = {
 }
 # What a model is trained with, and so cannot be changed when it is replayed.
 TRAINED = ("tokens", "generator_training", "predictor_training")
+# What changes no figure, and so is no part of a run's identity.
+UNRECORDED = ("output", "metrics")

@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from driftsim.correctors.assembly import pieces
 from driftsim.correctors.plugins import Spec
-from driftsim.simulator.settings import GROUPS, Settings
+from driftsim.simulator.settings import GROUPS, UNRECORDED, Settings
 
 PLUG_INS = ("correctors", "generator", "predictor")
 SIDE_FILES = ("covariates", "labels", "node_features")
@@ -34,22 +35,25 @@ def digest(*parts: Any) -> str:
 
 
 def _parts(settings: Settings) -> Iterator[str | bytes]:
-    for group in (group for group in GROUPS if group not in ("output", "metrics")):
-        for name, value in vars(getattr(settings, group)).items():
-            items = (
-                value.values()
-                if isinstance(value, Mapping)
-                else value
-                if isinstance(value, tuple)
-                else [value]
-            )
-            yield f"{name}{list(value) if isinstance(value, Mapping) else ''}"
-            for item in items:
+    """Defaults are left out, so that a run resumes under a version that has more settings."""
+    for group in (getattr(settings, name) for name in GROUPS if name not in UNRECORDED):
+        for spec in sorted(fields(group), key=lambda spec: spec.name):
+            value = getattr(group, spec.name)
+            if type(value) is type(spec.default) and value == spec.default:
+                continue
+            yield spec.name
+            if isinstance(value, Mapping):
+                yield repr(list(value))
+                value = tuple(value.values())
+            for item in value if isinstance(value, tuple) else [value]:
                 # Nothing can vouch that an object is the one of last time, so such a run starts afresh.
-                plain = item is None or isinstance(item, str | int | float | date | timedelta)
-                yield repr(item) if plain else uuid.uuid4().hex
+                yield (
+                    repr(item) if isinstance(item, str | int | float | date | timedelta) else uuid.uuid4().hex
+                )
                 if isinstance(item, str):
-                    yield from (file.read_bytes() for file in _files(name, item) if file and file.is_file())
+                    yield from (
+                        file.read_bytes() for file in _files(spec.name, item) if file and file.is_file()
+                    )
 
 
 def _files(name: str, value: str) -> list[Path | None]:

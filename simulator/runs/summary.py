@@ -14,7 +14,7 @@ from driftsim.simulator import verdict
 from driftsim.simulator.engine import Engine
 from driftsim.simulator.prediction.summary import summarise as summarise_predictions
 from driftsim.simulator.runs.result import FORMAT
-from driftsim.simulator.settings import GROUPS, TRAINED, Settings
+from driftsim.simulator.settings import GROUPS, TRAINED, UNRECORDED, Settings
 from driftsim.simulator.tally import FIGURES
 from driftsim.simulator.uncertainty import Mean
 from driftsim.streams.options import flag
@@ -23,7 +23,6 @@ NO_FIGURES = dict.fromkeys((*FIGURES, "oracle_share", "bound_ratio", "foresight"
     "leak_suspected": False,
     "sees_present": False,
 }
-UNRECORDED = ("output", "metrics")
 
 
 def plain(value: Any) -> Any:

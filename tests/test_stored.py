@@ -1,0 +1,55 @@
+"""What a release stored opens in every later one. Never regenerate these files: add a folder for a new format."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from driftsim.simulator import Model, Result, replay
+from driftsim.simulator.report import write_report
+
+STORED = Path(__file__).with_name("stored")
+FOLDERS = sorted(STORED.glob("format-*"))
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_stored_run_opens_and_draws(folder, tmp_path):
+    result = Result.load(folder)
+    assert len(result.windows) == result.summary["windows"] * len(result.correctors)
+    write_report(result, tmp_path / "report.html")
+    assert "persistence" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_stored_model_gives_the_forecasts_and_link_scores_that_it_gave(folder):
+    then, now = (
+        Result.load(folder),
+        replay(folder / "events.csv", model=Model.load(folder), correctors="persistence"),
+    )
+    assert np.array_equal(now.marginals["observed"], then.marginals["observed"])
+    assert np.allclose(now.marginals["forecast"], then.marginals["forecast"], atol=0.02)
+    assert np.allclose(now.links["auc_random"], then.links["auc_random"], atol=0.01)
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_stored_checkpoint_resumes(folder, tmp_path, capsys):
+    for name in ("model.npz", "interrupted/journal.sqlite"):
+        shutil.copy(folder / name, tmp_path)
+    resumed = replay(folder / "events.csv", tmp_path, quiet=False, **SETTINGS)
+    assert "at window 30" in capsys.readouterr().err
+    then = Result.load(folder).windows.query("window < 30")
+    assert np.allclose(resumed.windows.query("window < 30")["squared_error"], then["squared_error"])
+    assert resumed.summary["windows"] == 16
+
+
+SETTINGS = {
+    "every": "1d",
+    "split": "2024-01-25",
+    "nodes": 4,
+    "steps": 200,
+    "hidden": 8,
+    "lemd_steps": 50,
+    "lemd_width": 4,
+    "correctors": ["persistence", "tta(steps=2)"],
+}
