@@ -1,4 +1,4 @@
-"""What a release stored opens in every later one. Never regenerate these files: add a folder for a new format."""
+"""What a release stored opens in every later one. Never remake these files: a new format gets a folder."""
 
 import shutil
 from pathlib import Path
