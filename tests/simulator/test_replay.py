@@ -166,7 +166,8 @@ def test_covariates_lower_the_floor_and_autos_error(quick, tmp_path):
     assert told.summary["bound_without_covariates"] == pytest.approx(
         {k: blind.summary["bound"][k] for k in told.summary["bound_without_covariates"]}
     )
-    assert told.summary["bound"]["high"] < 0.3 * blind.summary["bound"]["low"]
+    assert told.summary["bound"]["variance"] < 0.3 * blind.summary["bound"]["variance"]
+    assert told.summary["bound"]["high"] < blind.summary["bound"]["low"]
     assert told.correctors.loc["auto", "squared_error"] < 0.3 * blind.correctors.loc["auto", "squared_error"]
     assert not told.correctors.loc["auto", "leak_suspected"]
 

@@ -201,7 +201,7 @@ def test_a_backfilled_run_fills_the_panels_on_its_own_time_axis(prometheus, prog
 
 
 def test_a_run_without_dates_is_backfilled_a_window_a_minute(case, tmp_path, capsys):
-    steps = case.events.assign(time=case.events["time"].dt.dayofyear)
+    steps = case.events.assign(time=case.events["time"].dt.day_of_year)
     replay(steps, tmp_path, nodes=4, steps=2, lemd_steps=1, every=1, correctors=["anchor"])
     assert main(["backfill", str(tmp_path)]) == 0
     assert "stands for a minute" in capsys.readouterr().out
