@@ -84,7 +84,9 @@ class MaskedGenerator(nn.Module):
 
     @torch.inference_mode()
     def encode(self, context: Context) -> NDArray[np.float32]:
-        return self.embed(context).cpu().numpy()
+        # In pieces whose histories fit the processor's cache.
+        pieces = (context[row : row + 192] for row in range(0, len(context), 192))
+        return torch.cat([self.embed(piece) for piece in pieces]).cpu().numpy()
 
     @torch.inference_mode()
     def logits(

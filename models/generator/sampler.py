@@ -1,6 +1,7 @@
 """One window's draws from generators of any level."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,12 +27,12 @@ class WindowSampler:
     ) -> None:
         self._context, self._layout, self._settings = context, layout, settings
         self._seed, self._index = seed, index
-        self._denoisers: dict[int, Denoiser] = {}
+        self._aims: dict[int, Aim] = {}
         self._plain: dict[int, Sample] = {}
 
     def draw(self, requests: Sequence[tuple[Generator, NDArray[np.float64] | None]]) -> list[Sample]:
         """A token for each centre, for each (generator, target). Without a target nothing is re-aimed."""
-        aims = [Aim(self._prepare(generator), target) for generator, target in requests]
+        aims = [replace(self._prepare(generator), target=target) for generator, target in requests]
         known = [self._plain.get(id(generator)) if target is None else None for generator, target in requests]
         missing = [aim for aim, sample in zip(aims, known, strict=True) if sample is None]
         drawn = iter(self._sample(missing, len(self._context)) if missing else ())
@@ -39,13 +40,12 @@ class WindowSampler:
 
     def forecast(self, generator: Generator) -> NDArray[np.float64]:
         """The generator's own marginals. A small pool is sampled several times, to average out chance."""
-        denoiser, size = self._prepare(generator), len(self._context)
+        aim, size = self._prepare(generator), len(self._context)
         if id(generator) not in self._plain:
-            repeated = Aim(lambda rows, revealed, slots: denoiser(rows % size, revealed, slots))
-            (sample,) = self._sample([repeated], size * max(1, FORECAST_TOKENS // size))
-            if len(sample.tokens) > size:
-                return sample.expected
-            self._plain[id(generator)] = sample
+            if (copies := FORECAST_TOKENS // size) > 1:
+                repeated = Aim(lambda rows, revealed, slots: aim.denoiser(rows % size, revealed, slots))
+                return self._sample([repeated], size * copies)[0].expected
+            (self._plain[id(generator)],) = self._sample([aim], size)
         return self._plain[id(generator)].expected
 
     def _sample(self, aims: list[Aim], size: int) -> list[Sample]:
@@ -55,14 +55,14 @@ class WindowSampler:
 
     def probe(self, generator: Generator) -> None:
         """Raise if the generator cannot give the first logits of this window."""
-        self._prepare(generator)(
+        self._prepare(generator).denoiser(
             np.arange(1), np.zeros((1, self._layout.slots), np.int8), np.arange(self._layout.slots)
         )
 
-    def _prepare(self, generator: Generator) -> Denoiser:
-        if id(generator) not in self._denoisers:
-            self._denoisers[id(generator)] = self._denoiser(generator)
-        return self._denoisers[id(generator)]
+    def _prepare(self, generator: Generator) -> Aim:
+        if id(generator) not in self._aims:
+            self._aims[id(generator)] = Aim(self._denoiser(generator))
+        return self._aims[id(generator)]
 
     def _denoiser(self, generator: Generator) -> Denoiser:
         if isinstance(generator, OffersLogits):

@@ -1,7 +1,7 @@
 """Reveal a pool's tokens block by block, for several aims at once and from the same random numbers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ Denoiser = Callable[[NDArray[np.int64], NDArray[np.int8], NDArray[np.int64]], ND
 class Aim:
     denoiser: Denoiser
     target: NDArray[np.float64] | None = None
+    opening: dict[int, NDArray[np.floating]] = field(default_factory=dict)
+    """The first two blocks' logits, which no target changes. Aims of one denoiser and seed share them."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +80,13 @@ def _block_logits(
 ) -> list[NDArray[np.floating]]:
     """The logits of the possible slots: by aim, then slot, then centre."""
     if step < 2:
-        # Every token that is asked about looks the same so far, so aims with one denoiser share a call.
+        # Every token that is asked about looks the same so far.
         same = np.zeros_like(revealed[0])
         same[:, :step] = ON
-        shared = {d: d(np.arange(len(same)), same, block).T for d in {aim.denoiser for aim in aims}}
-        return [shared[aim.denoiser][mask] for aim, mask in zip(aims, possible, strict=True)]
+        for aim in aims:
+            if step not in aim.opening:
+                aim.opening[step] = aim.denoiser(np.arange(len(same)), same, block).T
+        return [aim.opening[step][mask] for aim, mask in zip(aims, possible, strict=True)]
     # One call for each aim: in a shared batch, rounding would depend on the others' rows.
     asked = [np.flatnonzero(mask.any(0)) for mask in possible]
     return [
