@@ -15,7 +15,7 @@ from scipy.special import expit
 from driftsim.models.generator.network import MaskedGenerator
 from driftsim.models.generator.sampling import ordered_blocks
 from driftsim.streams.snapshots import Snapshot
-from driftsim.streams.tokens.context import Context, calendar
+from driftsim.streams.tokens.context import Context, pool_features
 from driftsim.streams.tokens.layout import Layout
 
 N, L, POOL = 16, 8, 1500
@@ -152,7 +152,7 @@ class Straightforward:
         if not len(real):
             return []
         packed = np.packbits(histories, axis=1)[:, 0].astype(np.uint16)
-        features = np.tile(np.append(0, calendar(snapshot.start, self.seconds)), (len(real), 1))
+        features = pool_features(np.zeros(len(real)), snapshot.start, self.seconds)
         context, observed, errors = Context(packed, L, features), real.mean(0), []
         for target in (None, *(corrector.predict() for corrector in self.correctors), observed):
             tokens = sample(self.generator, context, target, snapshot.index)

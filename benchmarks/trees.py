@@ -9,7 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from driftsim.models.links.features import node_features, pair_features
 from driftsim.models.links.memory import GraphMemory
 from driftsim.models.links.negatives import draw_pairs
-from driftsim.models.links.pair_index import pair_ends
+from driftsim.streams.pairs import pair_ends
 from driftsim.streams.snapshots import Snapshot
 
 MOST_POSITIVES = 100_000

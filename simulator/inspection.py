@@ -25,14 +25,11 @@ def inspect(data: Any, **options: Any) -> dict[str, Any]:
     tokeniser = Tokeniser(settings.tokens, settings.common.seed)
     slots = tokeniser.layout.slots
     estimator, increments, noise = BoundEstimator(slots), Increments(slots), []
-    for snapshot in windows.snapshots():
-        pool = tokeniser.open(snapshot.index, snapshot.start)
-        tokens = tokeniser.reveal(pool, snapshot)
-        if pool:
-            marginal = tokens.mean(0)
-            estimator.update(snapshot.index, marginal, np.zeros(slots), np.empty(0))
-            increments.update(snapshot.index, marginal)
-            noise.append(sampling_noise(marginal, len(pool)))
+    for index, pool, tokens in tokeniser.tokenise(windows.snapshots()):
+        marginal = tokens.mean(0)
+        estimator.update(index, marginal, np.zeros(slots), np.empty(0))
+        increments.update(index, marginal)
+        noise.append(sampling_noise(marginal, len(pool)))
     bound, pooled = estimator.bound(), increments.statistics()
     share = min(1.0, float(np.mean(noise)) / bound.variance) if bound and bound.variance else None
     each = {name: increments.statistics(slot) for slot, name in enumerate(tokeniser.layout.names)}

@@ -1,4 +1,4 @@
-"""Small array tools that the tokeniser and the predictors share."""
+"""Small array tools that several packages share."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,15 @@ def grown(array: NDArray, rows: int, fill: object = 0) -> NDArray:
 
 def spans(starts: NDArray[np.int64], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
     """The ranges [start, start + length), end to end."""
-    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    offsets = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+    return offsets + np.arange(len(offsets))
+
+
+def run_starts(values: NDArray) -> NDArray[np.int64]:
+    """Where each run of equal values begins."""
+    changes = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:])
+    return changes.nonzero()[0]
 
 
 def sealed(array: NDArray) -> NDArray:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
 from driftsim.streams.limits import MAX_SNAPSHOTS, MAX_WINDOWS
+from driftsim.streams.pairs import pair_keys
 from driftsim.streams.settings import Duration
-from driftsim.streams.snapshots import Snapshot
+from driftsim.streams.snapshots import Snapshot, simple_graph
 from driftsim.streams.spacing import Times, body, covered_until, stray_notes, suitable_width
 from driftsim.streams.timeline import Timeline, Width
 
@@ -41,13 +42,12 @@ class Windows:
         """The windows from `first` up to but without `last`, empty ones too. `held_out` marks events."""
         last = self.count if last is None else min(last, self.count)
         place = dict(zip(self.filled.tolist(), range(len(self.filled)), strict=True))
-        position = np.empty(len(self.events.ids), np.int32)
         for block in range(first, last, 4096):
             indexes = range(block, min(block + 4096, last))
             starts = self.timeline.starts(np.arange(block, indexes.stop + 1)).tolist()
             for index, start, end in zip(indexes, starts, starts[1:], strict=False):
                 if index in place:
-                    yield Snapshot(index, start, end, *self._graph(place[index], held_out, position))
+                    yield Snapshot(index, start, end, *self._graph(place[index], held_out))
                 else:
                     yield Snapshot(
                         index, start, end, _NO_NODES, _NO_EDGES, None if held_out is None else _NO_MARKS
@@ -58,21 +58,12 @@ class Windows:
         return None if _is_sorted(self.events.time) else np.argsort(self.events.time)
 
     def _graph(
-        self, place: int, held_out: NDArray[np.bool_] | None, position: NDArray[np.int32]
+        self, place: int, held_out: NDArray[np.bool_] | None
     ) -> tuple[NDArray[np.object_], NDArray[np.int32], NDArray[np.bool_] | None]:
         span = slice(*self.offsets[place : place + 2])
         rows = span if self._order is None else self._order[span]
-        source, target = self.events.source[rows], self.events.target[rows]
-        keys = np.minimum(source, target).astype(np.int64) << 32 | np.maximum(source, target)
-        distinct = _distinct(keys)
-        ends = np.column_stack((distinct >> 32, distinct & 0xFFFFFFFF)).astype(np.int32)
-        nodes = _distinct(ends.ravel())
-        position[nodes] = np.arange(len(nodes))
-        marks = None
-        if held_out is not None:
-            marks = np.zeros(len(distinct), bool)
-            marks[np.searchsorted(distinct, keys[held_out[rows]])] = True
-        return self.events.ids[nodes], position.take(ends), marks
+        keys = pair_keys(self.events.source[rows], self.events.target[rows])
+        return simple_graph(self.events.ids, keys, None if held_out is None else held_out[rows])
 
 
 def bin_events(events: Events, every: Duration | None = None, timeline: Timeline | None = None) -> Windows:
@@ -102,7 +93,7 @@ def bin_events(events: Events, every: Duration | None = None, timeline: Timeline
         raise too_many(count, "windows", MAX_WINDOWS, times)
     if max(-times[0], times[-1]) / width.length > 2**52:
         raise DriftsimError(f"--every {width} is finer than the precision of the times")
-    timeline = timeline or Timeline(width, int(width.bins(times[0])), events.axis)
+    timeline = timeline or Timeline.starting(times[0], width, events.axis)
     first, last = timeline.index(times[[0, -1]]).tolist()
     before = np.searchsorted(times, timeline.starts(np.arange(first, last + 2)))
     places = np.flatnonzero(np.diff(before))
@@ -150,9 +141,3 @@ def _gap_notes(filled: NDArray[np.int64], timeline: Timeline) -> list[str]:
 
 def _is_sorted(times: Times) -> bool:
     return bool(np.all(times[1:] >= times[:-1]))
-
-
-def _distinct(values: NDArray) -> NDArray:
-    """Several times faster than `np.unique`, which hashes integers before it sorts them."""
-    values = np.sort(values)
-    return values[np.append(True, values[1:] != values[:-1])]

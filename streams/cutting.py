@@ -107,7 +107,9 @@ def _too_few(times: Times, windows: Windows, split: Moment, target: int, need_ta
         f"with events before the split and {_filled(windows, target, windows.count):,} after it, "
         f"and at least {FEWEST_SOURCE} and {int(need_target)} are needed"
     )
-    suitable = bin_events(events, timeline=_timeline(workable_width(times, events), times, events))
+    suitable = bin_events(
+        events, timeline=Timeline.starting(times[0], workable_width(times, events), events.axis)
+    )
     for other in dict.fromkeys((split, DEFAULT_SPLIT, "80%", "40%", "20%")):
         for trial in (windows, suitable):
             at = min(_split_index(other, times, trial), trial.count)
@@ -118,10 +120,6 @@ def _too_few(times: Times, windows: Windows, split: Moment, target: int, need_ta
                 return DriftsimError(f"{problem}. Try {cure}")
     distinct = 1 + np.count_nonzero(np.diff(times))
     return DriftsimError(f"{problem}. The data hold {len(times):,} events at {distinct:,} different times")
-
-
-def _timeline(width: Width, times: Times, events: Events) -> Timeline:
-    return Timeline(width, int(width.bins(times[0])), events.axis)
 
 
 def _check_settled(windows: Windows, first_scored: int) -> None:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from driftsim.streams.arrays import run_starts
+from driftsim.streams.pairs import Numbers, pair_ends
+
 # A bipartite stream keeps its two id spaces apart with these prefixes.
 SIDES = ("source:", "target:")
 
@@ -42,6 +45,24 @@ class Snapshot:
     def pairs(self) -> NDArray[np.object_]:
         """(E, 2) the edges as node ids."""
         return self.nodes[self.edges]
+
+
+def simple_graph(
+    ids: NDArray[np.object_], keys: Numbers, marked: NDArray[np.bool_] | None
+) -> tuple[NDArray[np.object_], NDArray[np.int32], NDArray[np.bool_] | None]:
+    """A snapshot's nodes, edges and marks, from its events' pair keys over `ids`, which are in text order."""
+    distinct = _distinct(keys)
+    ends = pair_ends(distinct).astype(np.int32)
+    nodes, position = _distinct(ends.ravel()), np.empty(len(ids), np.int32)
+    position[nodes] = np.arange(len(nodes))
+    marks = None if marked is None else np.isin(distinct, keys[marked])
+    return ids[nodes], position.take(ends), marks
+
+
+def _distinct(values: NDArray) -> NDArray:
+    """Several times faster than `np.unique`, which hashes integers before it sorts them."""
+    values = np.sort(values)
+    return values[run_starts(values)]
 
 
 @dataclass(frozen=True)

@@ -111,9 +111,9 @@ class Timeline:
     axis: Axis = "dates"
 
     @classmethod
-    def starting(cls, time: float, every: Duration, axis: Axis = "dates") -> "Timeline":
+    def starting(cls, time: float, every: Width | Duration, axis: Axis = "dates") -> "Timeline":
         """The timeline whose window 0 holds `time`."""
-        width = Width.parse(every, axis)
+        width = every if isinstance(every, Width) else Width.parse(every, axis)
         return cls(width, int(width.bins(time)), axis)
 
     @property

@@ -13,7 +13,7 @@ from driftsim.correctors.contract import Observation, Window
 from driftsim.streams.arrays import frozen
 from driftsim.streams.synthetic.edges import ORIGIN
 from driftsim.streams.timeline import DAY
-from driftsim.streams.tokens.context import Context, calendar
+from driftsim.streams.tokens.context import Context, pool_features
 from driftsim.streams.tokens.layout import Layout
 from driftsim.streams.tokens.settings import TokenSettings
 
@@ -69,7 +69,7 @@ class Stream:
         for index, (tokens, marginal) in enumerate(zip(self.tokens, self.marginals, strict=True)):
             start, left = ORIGIN + index * DAY, self.source - index
             part = "target" if left <= 0 else {1: "calibration", 2: "stopping"}.get(left, "training")
-            features = np.tile(np.append(0, calendar(start, DAY)).astype(np.float32), (POOL, 1))
+            features = pool_features(np.zeros(POOL), start, DAY)
             context = Context(frozen(packed), DEFAULTS.history, frozen(features))
             side = frozen((index % (3 + np.arange(self.covariates)) == 0).astype(float))
             window = Window(index, start, start + DAY, part, frozen(forecast), context, side, seed)

@@ -44,12 +44,9 @@ def gather(
     busy = max(1, sum(len(snapshot.edges) > 0 for snapshot in snapshots))
     most = max(1, MOST_SLOTS // (tokeniser.layout.slots * busy))
     parts: dict[str, list[Examples]] = {}
-    for snapshot in snapshots:
-        pool = tokeniser.open(snapshot.index, snapshot.start)
-        tokens = tokeniser.reveal(pool, snapshot)
-        if pool is not None:
-            rows = window_rng(seed, snapshot.index, "examples").permutation(len(pool))[:most]
-            parts.setdefault(period.part(snapshot.index), []).append(Examples(pool.context, tokens)[rows])
+    for index, pool, tokens in tokeniser.tokenise(snapshots):
+        rows = window_rng(seed, index, "examples").permutation(len(pool))[:most]
+        parts.setdefault(period.part(index), []).append(Examples(pool.context, tokens)[rows])
     joined = {part: Examples.join(examples) for part, examples in parts.items()}
     if snapshots[period.stopping].start - snapshots[0].start < FEWEST_WEEKS * 7 * DAY:
         for examples in joined.values():

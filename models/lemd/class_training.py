@@ -12,8 +12,8 @@ from driftsim.models.lemd.encoder import Encoding, Neighbourhoods
 from driftsim.models.lemd.labels import LabelMemory
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.lemd.training import MOST_WINDOWS, fit, share_out
-from driftsim.models.links.pair_index import Numbers
 from driftsim.streams.arrays import window_rng
+from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 BATCH = 128

@@ -13,7 +13,7 @@ from driftsim.models.lemd.labels import Evidence, LabelMemory
 from driftsim.models.lemd.layers import Dense, drop
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.links.features import Features
-from driftsim.models.links.pair_index import Numbers
+from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
 Lookup = Callable[[NDArray[np.object_]], NDArray]

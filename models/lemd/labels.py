@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from driftsim.models.links.pair_index import Numbers
 from driftsim.streams.arrays import grown
 from driftsim.streams.nodes import NodeIndex
+from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
 

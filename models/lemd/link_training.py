@@ -13,8 +13,8 @@ from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.lemd.training import MOST_WINDOWS, fit, share_out
 from driftsim.models.links.memory import GraphMemory
 from driftsim.models.links.negatives import KINDS, draw_pairs
-from driftsim.models.links.pair_index import Numbers, pair_ends
 from driftsim.streams.arrays import Arrays, window_rng
+from driftsim.streams.pairs import Numbers, pair_ends
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 NEGATIVES = 2

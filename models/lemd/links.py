@@ -13,8 +13,8 @@ from driftsim.models.lemd.layers import Dense, Standardise, drop
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.links.features import contact_features, node_features, pair_features
 from driftsim.models.links.memory import GraphMemory
-from driftsim.models.links.pair_index import Numbers
 from driftsim.streams.arrays import Arrays
+from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
 CHUNK = 12_000

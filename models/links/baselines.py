@@ -4,15 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.models.links.memory import GraphMemory
-from driftsim.models.links.pair_index import Numbers, pair_keys
 from driftsim.streams.arrays import grown
+from driftsim.streams.pairs import Numbers, pair_keys
 from driftsim.streams.snapshots import Snapshot
 
 DECAY = 0.9
 
 
 def _find(memory: GraphMemory, pairs: NDArray[np.object_]) -> Numbers:
-    return memory.pairs.find(pair_keys(memory.nodes.find(pairs)))
+    return memory.pairs.find(pair_keys(*memory.nodes.find(pairs).T))
 
 
 class EdgeBank:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.models.links.memory import CONTACTS, GraphMemory
-from driftsim.models.links.pair_index import Numbers, pair_keys
+from driftsim.streams.pairs import Numbers, pair_keys
 
 Features = NDArray[np.float32]
 
@@ -48,7 +48,7 @@ def pair_features(memory: GraphMemory, nodes: Numbers, ends: Numbers) -> Feature
     `ends` are positions in `nodes`.
     """
     activity = memory.pair_activity
-    numbers = memory.pairs.find(pair_keys(nodes[ends]))
+    numbers = memory.pairs.find(pair_keys(*nodes[ends.T]))
     linked = (numbers >= 0)[:, None]
     columns = [
         linked,

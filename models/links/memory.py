@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.models.links.activity import Activity
-from driftsim.models.links.pair_index import Numbers, PairIndex, pair_keys
+from driftsim.models.links.pair_index import PairIndex
 from driftsim.streams.arrays import grown
 from driftsim.streams.nodes import NodeIndex
+from driftsim.streams.pairs import LOW, Numbers, pair_keys
 from driftsim.streams.snapshots import SIDES, Snapshot
 
 CONTACTS = 32
@@ -46,7 +47,7 @@ class GraphMemory:
         self.tick += 1
         known_nodes, known_pairs = len(self.nodes), len(self.pairs)
         nodes = self.nodes.add(snapshot.nodes)
-        self.latest = self.pairs.add(pair_keys(nodes[snapshot.edges]))
+        self.latest = self.pairs.add(pair_keys(*nodes[snapshot.edges.T]))
         degree = np.bincount(snapshot.edges.ravel(), minlength=len(nodes))
         new = np.bincount(snapshot.edges[self.latest >= known_pairs].ravel(), minlength=len(nodes))
         amounts = np.stack([degree, np.ones(len(nodes)), new], axis=1, dtype=np.float32)
@@ -59,7 +60,7 @@ class GraphMemory:
         """(nodes, limit) each node's latest pairs, newest first, and their other ends; -1 past the last."""
         pairs = self._contacts[nodes, :limit]
         keys = self.pairs.keys[pairs]
-        return pairs, np.where(pairs >= 0, (keys >> 32) + (keys & 0xFFFFFFFF) - nodes[:, None], -1)
+        return pairs, np.where(pairs >= 0, (keys >> 32) + (keys & LOW) - nodes[:, None], -1)
 
     def side(self, side: int) -> Numbers:
         """The nodes of side 0 (sources) or 1 (targets). Unless the stream is bipartite, all are sources."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.models.links.memory import GraphMemory
-from driftsim.models.links.pair_index import Numbers, pair_keys
+from driftsim.streams.pairs import Numbers, pair_keys
 from driftsim.streams.snapshots import Snapshot
 
 KINDS = ("positive", "random", "historical")
@@ -41,7 +41,7 @@ def draw_pairs(
     ends = memory.nodes.find(snapshot.nodes)[snapshot.edges]
     seen = (ends[:, 0] >= 0) & (ends[:, 1] >= 0)
     among = np.ones(len(ends), bool) if among is None else among
-    edges = pair_keys(ends[seen])
+    edges = pair_keys(*ends[seen].T)
     positives = eligible = edges[among[seen]]
     if len(eligible) > limit:
         positives = rng.choice(eligible, limit, replace=False)
@@ -61,9 +61,9 @@ def possible_keys(memory: GraphMemory, picks: Numbers) -> Numbers:
     sources = memory.side(0)
     step, first = np.divmod(picks, len(sources))
     if memory.bipartite:
-        return pair_keys(np.stack([sources[first], memory.side(1)[step]], axis=1))
+        return pair_keys(sources[first], memory.side(1)[step])
     # With the nodes on a circle, every pair is one node and a step of at most half-way round.
-    return pair_keys(np.stack([first, (first + step + 1) % len(sources)], axis=1))
+    return pair_keys(first, (first + step + 1) % len(sources))
 
 
 def _draw(

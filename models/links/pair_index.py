@@ -1,23 +1,9 @@
 """Dense numbers for pairs of nodes."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driftsim.streams.arrays import grown
-
-Numbers = NDArray[np.int64]
-
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-
-
-def pair_keys(ends: NDArray[np.integer]) -> Numbers:
-    """One integer for each (n, 2) pair of node numbers, whichever end comes first."""
-    first, second = ends[..., 0].astype(np.int64), ends[..., 1].astype(np.int64)
-    return np.minimum(first, second) << 32 | np.maximum(first, second)
-
-
-def pair_ends(keys: Numbers) -> Numbers:
-    return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=-1)
+from driftsim.streams.pairs import Numbers, buckets
 
 
 class PairIndex:
@@ -63,10 +49,7 @@ class PairIndex:
     def _places(self, keys: Numbers) -> Numbers:
         """Where each key is, or the empty place where it would go."""
         size = len(self._table)
-        mixed = keys.astype(np.uint64) * _GOLDEN
-        mixed = (mixed ^ mixed >> np.uint64(32)) * _GOLDEN
-        places = (mixed >> np.uint64(65 - size.bit_length())).astype(np.int64)
-        waiting = np.arange(len(keys))
+        places, waiting = buckets(keys, size), np.arange(len(keys))
         while len(waiting):
             held = self._table[places[waiting]]
             waiting = waiting[(held >= 0) & (self._keys[held] != keys[waiting])]

@@ -7,11 +7,11 @@ import numpy as np
 from driftsim.models.lemd.class_training import train_classifier
 from driftsim.models.lemd.labels import Evidence, LabelMemory
 from driftsim.models.lemd.settings import LemdSettings
-from driftsim.models.links.pair_index import Numbers
 from driftsim.simulator.prediction.node_tables import read_features, read_labels
 from driftsim.simulator.prediction.settings import PredictionSettings
 from driftsim.simulator.prediction.summary import Row
 from driftsim.streams.arrays import window_rng
+from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 CLASSIFIERS = ("lemd", "majority", "neighbour_vote")

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from driftsim.models.links.memory import GraphMemory
 from driftsim.models.links.negatives import KINDS, LabelledPairs, draw_pairs
-from driftsim.models.links.pair_index import Numbers, pair_ends
 from driftsim.models.links.ranking import auc_and_ap
 from driftsim.simulator.prediction.summary import LINK_FIGURES, Row
 from driftsim.streams.arrays import window_rng
+from driftsim.streams.pairs import Numbers, pair_ends
 from driftsim.streams.snapshots import SIDES, Snapshot
 
 Scores = NDArray[np.float64]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from driftsim.models.links.memory import GraphMemory
 from driftsim.models.links.negatives import possible_keys
-from driftsim.models.links.pair_index import Numbers, pair_keys
 from driftsim.simulator.prediction.links import Scores, id_columns, pair_ids
+from driftsim.streams.pairs import Numbers, pair_keys
 
 CANDIDATES = 50_000
 """Up to this many possible pairs, all are ranked. Beyond it, about this many from each of three sources."""
@@ -44,5 +44,5 @@ def _candidates(memory: GraphMemory, size: int) -> Numbers:
         ends.append(np.broadcast_arrays(partners[:, :, None], partners[:, None, :]))
     for first, second in ends:
         valid = (first != second) & (first >= 0) & (second >= 0)
-        groups.append(pair_keys(np.stack([first[valid], second[valid]], axis=1)))
+        groups.append(pair_keys(first[valid], second[valid]))
     return np.unique(np.concatenate(groups))

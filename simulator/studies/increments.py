@@ -19,12 +19,9 @@ def increments(data: Any, settings: Settings, plan: Plan) -> dict[str, Any]:
     """The control is the same windows in random order: stationary by construction, with the same noise."""
     stream = prepare(data, settings).stream
     tokeniser, sums, source = Tokeniser(settings.tokens, settings.common.seed), [], 0
-    for snapshot in stream.snapshots():
-        pool = tokeniser.open(snapshot.index, snapshot.start)
-        tokens = tokeniser.reveal(pool, snapshot)
-        if pool:
-            sums.append(np.append(tokens.sum(0), len(pool)))
-            source += snapshot.index < stream.period.target
+    for index, pool, tokens in tokeniser.tokenise(stream.snapshots()):
+        sums.append(np.append(tokens.sum(0), len(pool)))
+        source += index < stream.period.target
     windows, rng, rows = np.array(sums), np.random.default_rng(settings.common.seed), []
     for count in (count for count in plan.counts if count <= len(windows)):
         shuffled = [movement(rng.permutation(windows), count, source) for _ in range(SHUFFLES)]

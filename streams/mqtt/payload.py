@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.limits import MAX_WINDOWS
 from driftsim.streams.mqtt.settings import LARGEST_PAYLOAD
-from driftsim.streams.snapshots import SIDES, Snapshot
+from driftsim.streams.pairs import pair_keys
+from driftsim.streams.snapshots import SIDES, Snapshot, simple_graph
 from driftsim.streams.timeline import LATEST, Timeline, Width, moment
 
 FORMAT = 1
@@ -195,16 +196,11 @@ def _edges(fields: dict[str, Any], bipartite: bool) -> tuple[list[str], NDArray[
 def _snapshot(
     index: int, timeline: Timeline, names: list[str], rows: NDArray[np.int64], marks: NDArray[np.bool_] | None
 ) -> Snapshot:
-    """`Snapshot.from_pairs` with marks, and in arrays. `rows` are pairs of positions in `names`."""
+    """`rows` are pairs of positions in `names`."""
     ids = sorted(set(names))
     position = dict(zip(ids, range(len(ids)), strict=True))
     source, target = np.fromiter(map(position.__getitem__, names), np.int64, len(names))[rows].T
-    keys, proper = np.minimum(source, target) << 32 | np.maximum(source, target), source != target
-    distinct, inverse = np.unique(keys[proper], return_inverse=True)
-    ends = np.column_stack((distinct >> 32, distinct & 0xFFFFFFFF))
-    used = np.bincount(ends.ravel(), minlength=len(ids)) > 0
-    if marks is not None:
-        marks = np.bincount(inverse[marks[proper]], minlength=len(distinct)) > 0
+    keys, proper = pair_keys(source, target), source != target
+    graph = simple_graph(np.array(ids, object), keys[proper], None if marks is None else marks[proper])
     start, end = timeline.starts([index, index + 1]).tolist()
-    edges = (np.cumsum(used, dtype=np.int32) - 1)[ends]
-    return Snapshot(index, start, end, np.array(ids, object)[used], edges, marks)
+    return Snapshot(index, start, end, *graph)

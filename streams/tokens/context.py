@@ -31,10 +31,8 @@ class Context:
     def histories(self) -> NDArray[np.bool_]:
         """(P, L, D) the earlier tokens over each roster, oldest first."""
         narrow = np.uint8 if self.length <= 8 else np.uint16
-        bits = self.packed.astype(narrow)[:, None, :] & (1 << np.arange(self.length)[::-1, None]).astype(
-            narrow
-        )
-        return sealed(bits != 0)
+        ages = (1 << np.arange(self.length)[::-1, None]).astype(narrow)
+        return sealed((self.packed.astype(narrow)[:, None, :] & ages) != 0)
 
     @staticmethod
     def join(parts: Sequence["Context"]) -> "Context":
@@ -55,16 +53,18 @@ class RecentDegrees:
         return self._sums[nodes] * np.exp2(self._updated[nodes] - index)
 
     def observe(self, nodes: NDArray[np.int64], degrees: NDArray[np.int64], index: int) -> None:
-        self._sums, self._updated = grown(self._sums, nodes.max() + 1), grown(self._updated, nodes.max() + 1)
+        room = nodes.max() + 1
+        self._sums, self._updated = grown(self._sums, room), grown(self._updated, room)
         self._sums[nodes], self._updated[nodes] = self.at(nodes, index) + degrees, index
 
 
-def calendar(start: float, seconds: float | None) -> NDArray[np.float64]:
-    """Harmonics of the time of day, and the weekday; zero where a window spans the whole cycle."""
-    features = np.zeros(15)
+def pool_features(degrees: NDArray[np.float64], start: float, seconds: float | None) -> NDArray[np.float32]:
+    """`Context.features`. The calendar's are zero where a window of `seconds` spans their whole cycle."""
+    features = np.zeros((len(degrees), 16), np.float32)
+    features[:, 0] = np.log1p(degrees) / 2
     if seconds is not None and seconds < DAY:
         angles = 2 * np.pi * np.arange(1, 5) * (start % DAY) / DAY
-        features[:8] = np.concatenate([np.sin(angles), np.cos(angles)])
+        features[:, 1:9] = np.concatenate([np.sin(angles), np.cos(angles)])
     if seconds is not None and seconds < 7 * DAY:
-        features[8 + int(start // DAY) % 7] = 1
+        features[:, 9 + int(start // DAY) % 7] = 1
     return features

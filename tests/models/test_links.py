@@ -13,8 +13,9 @@ from driftsim.models.links.baselines import DecayedCount, EdgeBank
 from driftsim.models.links.features import pair_features
 from driftsim.models.links.memory import CONTACTS, GraphMemory
 from driftsim.models.links.negatives import draw_pairs, possible_keys
-from driftsim.models.links.pair_index import PairIndex, pair_ends
+from driftsim.models.links.pair_index import PairIndex
 from driftsim.models.links.ranking import auc_and_ap
+from driftsim.streams.pairs import pair_ends
 from driftsim.streams.snapshots import Snapshot
 
 node = st.sampled_from("abcdefgh")
