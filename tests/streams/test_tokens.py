@@ -58,6 +58,21 @@ def test_tokens_rosters_and_histories_agree_with_networkx(crowd, stream, size, l
             assert tokeniser.layout.valid(tokens).all()
 
 
+def test_a_busy_window_among_many_nodes_agrees_with_networkx():
+    rng = np.random.default_rng(0)
+    crowd = [(f"x{i}", f"y{i}") for i in range(1000)]
+    first, second = (rng.integers(40, size=(150, 2)).astype(str).tolist() for _ in range(2))
+    tokeniser = Tokeniser(TokenSettings(history=1))
+    snapshots = [Snapshot.from_pairs(i, i, i + 1, pairs) for i, pairs in enumerate([crowd, first, second])]
+    *_, (_, pool, tokens) = tokeniser.tokenise(snapshots)
+    _, histories, truth = map(
+        list, zip(*brute_force([graph(first)], graph(second), 16, "recency"), strict=True)
+    )
+    rows = np.argsort(tokeniser.rosters(pool)[:, 0])
+    assert pool.context.histories[rows].tolist() == histories
+    assert tokens[rows].tolist() == truth
+
+
 def centres(pairs_by_window, seed):
     tokeniser = Tokeniser(TokenSettings(pool=10), seed)
     for index, pairs in enumerate(pairs_by_window):
