@@ -19,8 +19,8 @@ from common import STREAMS, data_folder, print_row
 
 from driftsim.models.generator.network import MaskedGenerator
 from driftsim.simulator import replay, train
-from driftsim.simulator.compute import one_thread
-from driftsim.simulator.fitting import deploy
+from driftsim.simulator.assembling import deploy
+from driftsim.simulator.compute import computing
 from driftsim.simulator.settings import Settings
 from driftsim.streams.binning import bin_events
 from driftsim.streams.reading import read_events
@@ -97,7 +97,7 @@ def engine() -> None:
         model = train(data, every=every, steps=600, lemd_steps=1)
         target = list(bin_events(read_events(data), every).snapshots(model.period.target))
         generator = MaskedGenerator.from_arrays(model.generator)
-        with one_thread():
+        with computing():
             engines = [
                 deploy(model, Settings.of(correctors=c, quiet=True), predict=False)
                 for c in (CHEAP, CHEAP[:1])

@@ -1,14 +1,18 @@
 """A sweep with two workers, beside the same sweep with one. The target is 1.7 times as fast."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 from distributed import LocalCluster
 
 GRID = 'data = "synthetic:seasonal"\nseed = [0, 1, 2, 3, 4, 5]\n'
+# As docs/sweeps.md starts its workers.
+ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": "67108864", "MALLOC_MMAP_THRESHOLD_": "33554432"}
 COMMAND = [sys.executable, "-c", "from driftsim.simulator.cli import main; raise SystemExit(main())", "sweep"]
 
 
@@ -24,9 +28,12 @@ def timed(*options: str) -> float:
 
 
 def on_cluster(workers: int) -> float:
-    with LocalCluster(
-        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
+    with (
+        mock.patch.dict(os.environ, ALLOCATOR),
+        LocalCluster(
+            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+    ):
         return timed("--scheduler", cluster.scheduler_address)
 
 

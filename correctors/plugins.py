@@ -1,4 +1,4 @@
-"""Load users' classes from a spec such as `FILE.py:Class(k=3)`, and point at their faults."""
+"""Load users' classes from a spec such as `FILE.py:Class(k=3)`."""
 
 import ast
 import copy
@@ -8,8 +8,6 @@ import inspect
 import pkgutil
 import re
 import sys
-import sysconfig
-import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from driftsim.correctors.faults import describe
 from driftsim.streams.errors import DriftsimError
 
 SPEC = re.compile(r"(?P<target>.+\.py:\w+|[^()]+)(?P<settings>\(.*\))?", re.DOTALL)
@@ -119,23 +118,3 @@ def build(make: Callable[[], Any], name: str) -> Any:
         return make()
     except Exception as error:
         raise DriftsimError(f"cannot create {name}: {describe(error)}") from error
-
-
-def describe(error: BaseException) -> str:
-    """The error on one line, with the deepest line of the user's own code that led to it."""
-    here = Path(__file__).resolve().parent
-    ours = [here, *(here.parent / name for name in ("simulator", "models", "streams"))]
-    libraries = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith("<frozen")]
-    frames = [f for f in frames if not any(map(Path(f.filename).resolve().is_relative_to, ours))]
-    # A plug-in installed as a package lies among the libraries, where its frame comes first.
-    own = [f for f in frames if not any(map(Path(f.filename).resolve().is_relative_to, libraries))]
-    where = "".join(f" ({Path(f.filename).name}, line {f.lineno})" for f in own[-1:] or frames[:1])
-    kind = "" if isinstance(error, DriftsimError) else f"{type(error).__name__}: "
-    return kind + " ".join(str(error).split()) + where
-
-
-def defined_at(method: Any) -> str:
-    """Where a method begins, for a fault that lies in what it returned."""
-    code = getattr(inspect.unwrap(method), "__code__", None)
-    return f" ({Path(code.co_filename).name}, line {code.co_firstlineno})" if code else ""

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from driftsim.correctors.contract import Corrector, Marginal, Observation, Window
+from driftsim.correctors.faults import defined_at, describe
 from driftsim.correctors.oracle import Oracle
-from driftsim.correctors.plugins import defined_at, describe
 from driftsim.models.generator.protocols import Generator
 from driftsim.streams.arrays import Arrays, frozen, prefixed, section
 from driftsim.streams.errors import DriftsimError

@@ -15,6 +15,7 @@ from driftsim.simulator.runs.tables import Tables
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.tally import Tally
 from driftsim.simulator.terminal import note
+from driftsim.streams.archive import write_whole
 from driftsim.streams.snapshots import Snapshot
 
 
@@ -123,9 +124,7 @@ class Deployment:
         if self._kept:
             with engine.watch("report"):
                 write_report(result, path / "report.html")
-        partial = path / f".{SUMMARY}.partial"
-        partial.write_text(json.dumps(summary, indent=1, allow_nan=False), encoding="utf-8")
-        partial.replace(path / SUMMARY)
+        write_whole(path / SUMMARY, json.dumps(summary, indent=1, allow_nan=False).encode())
         if not keep_journal:
             self._folder.drop_journal()
         return result

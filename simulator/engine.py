@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from driftsim.correctors.assembly import Lineup
 from driftsim.correctors.contract import Observation, Window
+from driftsim.correctors.faults import describe
 from driftsim.correctors.panel import Commitment, Panel
-from driftsim.correctors.plugins import describe
 from driftsim.models.generator.protocols import Generator, OffersLoss
 from driftsim.models.generator.sampler import WindowSampler
 from driftsim.simulator.model import Model

@@ -70,9 +70,7 @@ class Model:
         """Write the file whole or not at all."""
         path = Path(path)
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.partial")
-        partial.write_bytes(self.to_bytes())
-        partial.replace(path)
+        archive.write_whole(path, self.to_bytes())
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":

@@ -19,6 +19,7 @@ from driftsim.streams.errors import DriftsimError
 from driftsim.streams.mqtt.broker import Broker
 from driftsim.streams.mqtt.publisher import Publisher, Source
 from driftsim.streams.mqtt.settings import PublishSettings
+from driftsim.streams.progress import progress_bar
 from driftsim.streams.snapshots import SourcePeriod
 from driftsim.streams.timeline import Timeline
 from driftsim.streams.tokens.settings import TokenSettings
@@ -84,7 +85,7 @@ def publish(data: Any, broker: Broker, topic: str, settings: Settings, options: 
     def progress(scored: int, source: Source) -> None:
         bar.update(max(0, scored - source.score_from) - bar.n)
 
-    with closing(tqdm(desc="scored", unit=" windows", leave=False, disable=quiet or None)) as bar:
+    with closing(progress_bar(None, "scored", None, not quiet)) as bar:
         if not Publisher(broker, topic, run, cut, options, settings.output.pace, say, progress).run():
             return f"A consumer had already scored all of {events.name}. Publish again to feed a new one."
     more = f' More windows can follow, with "run": "{run}".' if options.keep_open else ""

@@ -10,11 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
-from driftsim.simulator.compute import check_device, one_thread
+from driftsim.simulator.assembling import cast, deploy
+from driftsim.simulator.compute import computing
 from driftsim.simulator.deployment import Deployment
-from driftsim.simulator.fitting import cast, deploy, fit
+from driftsim.simulator.fitting import fit
 from driftsim.simulator.metrics import metrics_server
 from driftsim.simulator.model import Model
 from driftsim.simulator.preparing import Prepared, prepare
@@ -25,6 +24,7 @@ from driftsim.simulator.runs.summary import command
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.stopwatch import Stopwatch
 from driftsim.streams.errors import DriftsimError
+from driftsim.streams.progress import progress_bar
 
 Place = str | os.PathLike[str]
 
@@ -32,12 +32,11 @@ Place = str | os.PathLike[str]
 def train(data: Any, out: Place | None = None, **options: Any) -> Model:
     """Train the generator and LEMD on the source period, and with `out`, save them to that file."""
     settings = Settings.of(**{"quiet": True} | options)
-    check_device(settings.common.device)
     if out is not None and Path(out).is_dir():
         raise DriftsimError(f"{out} is a folder, and a model is one file")
     if out is not None and Path(out).exists() and not settings.output.overwrite:
         raise DriftsimError(f"{out} exists: choose another --out, or add --overwrite")
-    with one_thread():
+    with computing(settings.common.device):
         model = _fit(prepare(data, settings, need_target=False), settings, Stopwatch())
     if out is not None:
         model.save(Path(out))
@@ -66,9 +65,7 @@ def run(
 ) -> Result:
     """Without `out`, it takes a free folder under `runs/`. `show` is called before the metrics linger."""
     watch = Stopwatch()
-    check_device(settings.common.device)
-    with ExitStack() as stack:
-        stack.enter_context(one_thread())
+    with computing(settings.common.device), ExitStack() as stack:
         players = cast(settings)
         with watch("reading"):
             given = model if model is None or isinstance(model, Model) else Model.load(Path(model))
@@ -86,7 +83,7 @@ def run(
         deployment = stack.enter_context(closing(Deployment(engine, folder, settings, sinks, kept)))
 
         snapshots, left = prepared.snapshots(deployment.index), prepared.stream.count - deployment.index
-        for snapshot in tqdm(snapshots, "replay", left, leave=False, disable=settings.output.quiet):
+        for snapshot in progress_bar(snapshots, "replay", left, not settings.output.quiet):
             due = time.monotonic() + settings.output.pace
             deployment.feed(snapshot)
             if settings.output.pace:

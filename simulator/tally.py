@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import astuple, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from driftsim.simulator.alarms import DriftAlarm
 from driftsim.simulator.bound.estimator import Bound, BoundEstimator
 from driftsim.simulator.records import Scores
 from driftsim.simulator.scoring import Errors
+from driftsim.simulator.standing import oracle_share
 from driftsim.streams.marginals.increments import Increments
 from driftsim.streams.marginals.sampling_noise import sampling_noise
 
@@ -58,7 +59,7 @@ class Tally:
         self.activity["target"].append(scores.observed.mean())
         self._noise += sampling_noise(scores.observed, scores.pool)
         self._sums = {
-            name: self._sums[name] + np.array(astuple(e), float) for name, e in scores.errors.items()
+            name: self._sums[name] + np.array([*vars(e).values()], float) for name, e in scores.errors.items()
         }
         if self._alarm.update(scores.errors["none"].marginal_error):
             self.alarms.append(index)
@@ -87,7 +88,7 @@ class Tally:
         return {
             name: {
                 **means[name],
-                "oracle_share": float((none - sums[0]) / (none - oracle)) if none > oracle else None,
+                "oracle_share": oracle_share(sums[0], none, oracle),
                 "bound_ratio": float(sums[1] / floor) if floor else None,
                 "foresight": foresight[name].share if foresight else None,
                 "leak_suspected": bool(foresight)

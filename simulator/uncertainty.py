@@ -1,10 +1,18 @@
 """Means over windows, with errors that allow for neighbouring windows being alike."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
+
+
+def known_mean(values: Iterable[float | None]) -> float | None:
+    """An undefined figure stays out of a mean."""
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
 
 
 @dataclass(frozen=True)

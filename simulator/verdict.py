@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from driftsim.simulator.bound.estimator import FEWEST_WINDOWS
+from driftsim.simulator.standing import deployable
 from driftsim.simulator.uncertainty import Mean
 
 # Stricter than usual, because the errors of a few calibration windows are far from Gaussian.
@@ -34,11 +35,8 @@ def drift_test(calibration: Sequence[float], target: Sequence[float]) -> dict[st
 
 def ranking(squared: pd.DataFrame, correctors: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """The deployable corrector with the least squared error, and those a paired test cannot tell from it."""
-    barred = ("sees_present", "leak_suspected", "failure")
-    names = [
-        name for name, figures in correctors.items() if name == "none" or not any(map(figures.get, barred))
-    ]
-    best = min(names, key=lambda name: correctors[name]["squared_error"])
+    names = deployable(correctors)
+    best = min(names, key=names.__getitem__)
     # On the roots, or one or two bursts would be all that the test sees.
     gaps = {name: Mean.of(squared[name] ** 0.5 - squared[best] ** 0.5) for name in names if name != best}
     tied = [name for name, gap in gaps.items() if gap.interval(RANKING_LEVEL)[0] <= 0]

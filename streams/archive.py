@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,13 @@ def loads(data: bytes) -> tuple[dict[str, Any], Arrays]:
     with np.load(io.BytesIO(data), allow_pickle=False) as archive:
         arrays = dict(archive)
     return json.loads(arrays.pop("header").tobytes()), arrays
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """An interruption leaves the file as it was."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
 
 
 def pack_snapshots(snapshots: Sequence[Snapshot]) -> tuple[list[str], Arrays]:

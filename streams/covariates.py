@@ -1,6 +1,5 @@
 """Side information that is known in advance, as a vector for each window."""
 
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,12 +10,12 @@ from numpy.typing import NDArray
 from driftsim.streams.arrays import frozen
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
-from driftsim.streams.reading import names, read_table, read_times
+from driftsim.streams.reading import names
+from driftsim.streams.reading.side_files import as_numerals, read_numbers, read_table, read_times
 from driftsim.streams.settings import ReadSettings
 from driftsim.streams.timeline import DAY, UNITS, Timeline
 
 MOST_COLUMNS = 32
-TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +48,10 @@ class Covariates:
             raise DriftsimError(
                 f"--covariates: row {np.isnan(times).argmax() + 1} has no time in {header[at]!r}"
             )
-        columns = {k: _numbers(table.iloc[:, k], name, settings) for k, name in enumerate(header) if k != at}
-        numbers = {k: values for k, values in columns.items() if values is not None}
+        columns = {k: table.iloc[:, k] for k in range(len(header)) if k != at}
+        numbers = {
+            k: read_numbers(c, "--covariates", settings) for k, c in columns.items() if not _in_words(c)
+        }
         if len(numbers) > MOST_COLUMNS:
             raise DriftsimError(f"--covariates has {len(numbers)} columns, over the limit of {MOST_COLUMNS}")
         # A bare list of dates, such as holidays with their names, marks those dates.
@@ -63,16 +64,7 @@ class Covariates:
         return cls([header[k] for k in values], rows, timeline if daily else None)
 
 
-def _numbers(column: pd.Series, name: str, settings: ReadSettings) -> NDArray[np.float64] | None:
-    """None for a column of words, such as remarks."""
-    text = column.astype(str).fillna("").str.strip().str.lower().replace(TRUTH)
-    if not text.str.match(r"\W*\d").any() or text.str.contains("[a-df-z]{3}").mean() > 0.5:
-        return None
-    if settings.decimal == "comma":
-        text = text.str.replace(",", ".")
-    values = pd.to_numeric(text, errors="coerce").to_numpy(float)
-    if (bad := ~np.isfinite(values) & (text != "").to_numpy()).any():
-        cell = column.iloc[bad.argmax()]
-        cure = ": add --decimal comma" if re.fullmatch(r"-?\d+,\d+", str(cell)) else ""
-        raise DriftsimError(f"--covariates: {cell!r} in column {name!r} is not a number{cure}")
-    return values
+def _in_words(column: pd.Series) -> bool:
+    """Whether a column holds remarks or names, and not numbers."""
+    text = as_numerals(column)
+    return not text.str.match(r"\W*\d").any() or text.str.contains("[a-df-z]{3}").mean() > 0.5

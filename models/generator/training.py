@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from driftsim.models.generator.examples import Examples
 from driftsim.models.generator.masking import any_order, sampler_order
 from driftsim.models.generator.network import MaskedGenerator
 from driftsim.models.generator.settings import GeneratorTraining
+from driftsim.streams.progress import progress_bar
 from driftsim.streams.tokens.layout import Layout
 
 BATCH = 128
@@ -66,7 +66,7 @@ def train_generator(
     held_out = stopping[np.random.default_rng(seed).permutation(len(stopping))[:4096]]
     means, weights = [p.data for p in average.parameters()], [p.data for p in generator.parameters()]
     steps = descend(generator, training, settings, seed)
-    for step in tqdm(steps, "generator", settings.steps, leave=False, disable=not progress):
+    for step in progress_bar(steps, "generator", settings.steps, progress):
         torch._foreach_lerp_(means, weights, max(0.01, 5 / (step + 4)))
         if step % CHECK_EVERY and step < settings.steps:
             continue

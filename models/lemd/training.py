@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
-from tqdm import tqdm
+
+from driftsim.streams.progress import progress_bar
 
 MOST_WINDOWS = 400
 """Windows from which training samples are taken."""
@@ -64,7 +65,7 @@ def fit(
 
     longest = int(steps / (1 + REFIT))
     useful, lowest = 0, np.inf
-    with tqdm(total=steps, desc="LEMD", disable=not progress, leave=False) as bar:
+    with progress_bar(None, "LEMD", steps, progress) as bar:
         for done in range(1, longest + 1):
             step(False, LEARNING_RATE)
             average.lerp_(weights, max(AVERAGING, 1 / done))

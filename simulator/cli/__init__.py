@@ -1,6 +1,7 @@
 """The command line. A command's module adds its options, and imports its work only when it runs."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -33,6 +34,9 @@ def parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """0: done. 1: a corrector, a check or a cell failed. 2: bad input. 130: interrupted."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows cannot spell every name, and the result should not be lost for that.
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = parser().parse_args(argv)
     try:
         return args.main(args)

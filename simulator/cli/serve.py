@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_fields(parser, ServeSettings, "messages")
     add_groups(parser, "common", "replay", "sampler", "prediction", "metrics")
     add_fields(parser, OutputSettings, "output", "overwrite", "quiet", "checkpoint_every")
-    add_fields(parser, ReadSettings, "reading --covariates", "time_unit", "date_format", "encoding")
+    add_fields(parser, ReadSettings, "reading side files", "time_unit", "date_format", "decimal", "encoding")
 
 
 def main(args: argparse.Namespace) -> int:

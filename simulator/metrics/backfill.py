@@ -16,6 +16,7 @@ from prometheus_client.openmetrics.exposition import generate_latest
 from driftsim.simulator.metrics.catalogue import Readings, families, series
 from driftsim.simulator.metrics.readings import Totals, gauges, position, stages, standing
 from driftsim.simulator.runs.result import Result
+from driftsim.simulator.standing import oracle_share
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.marginals.increments import Increments
 from driftsim.streams.timeline import Timeline
@@ -126,9 +127,7 @@ def _so_far(totals: Readings, rows: list[dict[str, Any]], summary: dict[str, Any
     readings |= gauges("drift", {"ratio": none / calibration if calibration else None})
     for name in (row["corrector"] for row in rows):
         figures = {
-            "oracle_share": (none - mean("marginal_error", name)) / (none - oracle)
-            if none > oracle
-            else None,
+            "oracle_share": oracle_share(mean("marginal_error", name), none, oracle),
             "bound_ratio": mean("squared_error", name) / floor if floor else None,
         }
         readings |= gauges("corrector", figures, corrector=name)

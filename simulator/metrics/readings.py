@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from driftsim.simulator.metrics.catalogue import HELP, Readings, Series, series
+from driftsim.simulator.standing import deployable
 from driftsim.streams.timeline import Timeline
 
 ERRORS = ("marginal_error", "squared_error", "kl", "joint_error")
@@ -59,13 +60,8 @@ def standing(summary: Figures) -> Readings:
     readings = gauges("bound", summary.get("bound")) | gauges("increment", summary.get("increments"))
     readings |= gauges("drift", summary.get("drift"))
     correctors = summary["correctors"]
-    deployable = {
-        name: figures["squared_error"]
-        for name, figures in correctors.items()
-        if figures.get("squared_error") is not None
-        and not (figures.get("sees_present") or figures.get("leak_suspected"))
-    }
-    leader = min(deployable, key=deployable.__getitem__, default=None)
+    errors = deployable(correctors)
+    leader = min(errors, key=errors.__getitem__, default=None)
     for name, figures in correctors.items():
         flags = {"failed": "failure" in figures, "leading": name == leader}
         readings |= gauges("corrector", {**figures, **flags}, corrector=name)

@@ -12,6 +12,7 @@ from driftsim.simulator.prediction.settings import PredictionSettings
 from driftsim.simulator.prediction.summary import Row
 from driftsim.streams.arrays import window_rng
 from driftsim.streams.pairs import Numbers
+from driftsim.streams.settings import ReadSettings
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 CLASSIFIERS = ("lemd", "majority", "neighbour_vote")
@@ -23,6 +24,7 @@ class ClassTask:
     def __init__(
         self,
         settings: PredictionSettings,
+        reading: ReadSettings,
         training: LemdSettings,
         visible: Sequence[Snapshot],
         period: SourcePeriod,
@@ -33,8 +35,8 @@ class ClassTask:
         """Read the tables and train LEMD on `visible`, the training and stopping parts."""
         busy = [snapshot for snapshot in visible if len(snapshot.edges)]
         self._seed = seed
-        self._labels = read_labels(str(settings.labels))
-        features = read_features(settings.node_features, busy)
+        self._labels = read_labels(str(settings.labels), reading)
+        features = read_features(settings.node_features, reading, busy)
         self._lemd = train_classifier(
             busy, period, self._labels, features, training, seed=seed, device=device
         )

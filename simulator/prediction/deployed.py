@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.correctors.plugins import build, defined_at, describe, label_of, load_object
+from driftsim.correctors.faults import defined_at, describe
+from driftsim.correctors.plugins import build, label_of, load_object
 from driftsim.models.links import Predictor
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.snapshots import Snapshot
@@ -53,14 +54,14 @@ class UserPredictor:
             return None
 
 
-def deploy(specs: Iterable[Any]) -> dict[str, UserPredictor]:
+def load_predictors(specs: Iterable[Any]) -> dict[str, UserPredictor]:
     """By class name and settings, numbered from the second of a name."""
     users: dict[str, UserPredictor] = {}
     for spec in specs:
         name, number = label_of(spec), 1
         while name in users or name in _TAKEN_NAMES:
             number += 1
-            name = f"{label_of(spec)}#{number}"
+            name = f"{label_of(spec)}-{number}"
         users[name] = UserPredictor(spec)
     return users
 

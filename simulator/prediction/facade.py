@@ -10,14 +10,15 @@ from driftsim.models.lemd.links import Lemd
 from driftsim.models.links.baselines import DecayedCount, EdgeBank
 from driftsim.models.links.memory import GraphMemory
 from driftsim.simulator.prediction.classes import ClassTask
-from driftsim.simulator.prediction.deployed import deploy
+from driftsim.simulator.prediction.deployed import load_predictors
 from driftsim.simulator.prediction.hold_out import held_out_events, needs_attributes, without_held_out
 from driftsim.simulator.prediction.links import Scorer, score_links
-from driftsim.simulator.prediction.node_tables import read_labels, read_numbers
+from driftsim.simulator.prediction.node_tables import read_feature_table, read_labels
 from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
 from driftsim.simulator.prediction.summary import Row, summarise
 from driftsim.simulator.prediction.top_links import top_links
 from driftsim.streams.arrays import Arrays, prefixed, section
+from driftsim.streams.settings import ReadSettings
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 __all__ = [
@@ -29,15 +30,16 @@ __all__ = [
     "summarise",
     "train_predictors",
 ]
+_READING = ReadSettings()
 
 
-def check_inputs(settings: PredictionSettings) -> None:
+def check_inputs(settings: PredictionSettings, reading: ReadSettings = _READING) -> None:
     """Refuse a predictor or a side file that cannot be used, before any time goes into training."""
-    deploy(settings.predictor)
+    load_predictors(settings.predictor)
     if settings.labels is not None:
-        read_labels(settings.labels)
+        read_labels(settings.labels, reading)
     if settings.node_features is not None:
-        read_numbers(settings.node_features)
+        read_feature_table(settings.node_features, reading)
 
 
 def train_predictors(
@@ -79,17 +81,18 @@ class Predictions:
         bipartite: bool,
         seed: int,
         device: str,
+        reading: ReadSettings = _READING,
     ) -> None:
         self._training, self._settings, self._seed = training, settings, seed
         self._memory = memory = GraphMemory(bipartite)
         weights = section(arrays, "links")
         self._lemd = Lemd(weights, training, memory, device) if weights else None
         self._decayed_count = DecayedCount(memory)
-        self._users = deploy(settings.predictor)
+        self._users = load_predictors(settings.predictor)
         visible = without_held_out(source[: period.calibration]) if self._users or settings.labels else []
         self._classes = None
         if settings.labels is not None:
-            self._classes = ClassTask(settings, training, visible, period, seed=seed, device=device)
+            self._classes = ClassTask(settings, reading, training, visible, period, seed=seed, device=device)
         for user in self._users.values():
             user.fit(list(visible))
         built_in = {"lemd": self._lemd, "edgebank": EdgeBank(memory), "decayed_count": self._decayed_count}

@@ -1,7 +1,8 @@
 """Means over the scored windows, for summary.json."""
 
-from statistics import fmean
 from typing import Any
+
+from driftsim.simulator.uncertainty import known_mean
 
 Row = dict[str, Any]
 
@@ -25,17 +26,12 @@ def summarise(rows: list[Row]) -> dict[str, Any]:
     return {**summary, "prediction_notes": notes}
 
 
-def _mean(rows: list[Row], figure: str) -> float | None:
-    values = [row[figure] for row in rows if row[figure] is not None]
-    return fmean(values) if values else None
-
-
 def _link_means(rows: list[Row]) -> Row:
     edges = sum(row["edges"] for row in rows)
     share = sum(row["left_out"] for row in rows) / edges if edges else None
     scorable = share is not None and share < UNSCORABLE
     return {
-        **{figure: _mean(rows, figure) if scorable else None for figure in LINK_FIGURES},
+        **{figure: known_mean(row[figure] for row in rows) if scorable else None for figure in LINK_FIGURES},
         "windows": sum(any(row[figure] is not None for figure in LINK_FIGURES) for row in rows),
         "positives": sum(row["positives"] for row in rows),
         "left_out_share": share,
@@ -66,7 +62,7 @@ def _class_means(rows: list[Row]) -> Row:
     scored = [row for row in rows if row["accuracy"] is not None]
     nodes = sum(row["nodes"] for row in scored)
     return {
-        "accuracy": _mean(rows, "accuracy"),
+        "accuracy": known_mean(row["accuracy"] for row in rows),
         "pooled_accuracy": sum(row["accuracy"] * row["nodes"] for row in scored) / nodes if nodes else None,
         "windows": len(scored),
         "nodes": nodes,

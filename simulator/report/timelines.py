@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from driftsim.simulator.report.axes import Axis
 from driftsim.simulator.report.charts import MOST_POINTS, Chart, Series, group_size, thinned
 from driftsim.simulator.runs.result import Result
+from driftsim.simulator.terminal import marked
 from driftsim.streams.timeline import Timeline
 
 INK = "currentColor"
@@ -52,13 +53,12 @@ def against_bound(result: Result, colours: dict[str, str]) -> Chart:
     if np.isfinite(bound).any():
         series.append(Series("estimated bound, 90% interval", INK, times[rows], bound, (low, high), "dashed"))
     for name in means:
-        sees, failed = figures[name]["sees_present"], figures[name].get("failure")
-        label = name + " (sees the present)" * sees + " (failed)" * bool(failed)
-        label += " (leak?)" * figures[name]["leak_suspected"]
         # A stack has the marginals of the corrector that aims it, and a solid line would hide that one's.
-        dashed = sees or "+" in name
+        dashed = figures[name]["sees_present"] or "+" in name
         style = "bold" * (name in _contenders(result)) + " dashed" * dashed + " dots" * (len(rows) == 1)
-        series.append(Series(label, colours[name], times[rows], means[name], style=style))
+        series.append(
+            Series(marked(name, figures[name]), colours[name], times[rows], means[name], style=style)
+        )
     # The first few means swing widely, and one wild corrector would flatten the others.
     settled = means.iloc[len(rows) // 10 :]
     top = min(np.nanmax(settled), 4 * settled["none"].max())

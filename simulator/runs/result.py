@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from driftsim.simulator.terminal import run_summary
+from driftsim.simulator.runs.text import run_summary
 from driftsim.streams.arrays import Arrays
 from driftsim.streams.errors import DriftsimError
 

@@ -16,7 +16,7 @@ from driftsim.simulator.prediction.summary import summarise as summarise_predict
 from driftsim.simulator.runs.result import FORMAT
 from driftsim.simulator.settings import GROUPS, TRAINED, UNRECORDED, Settings
 from driftsim.simulator.tally import FIGURES
-from driftsim.simulator.uncertainty import Mean
+from driftsim.simulator.uncertainty import Mean, known_mean
 from driftsim.streams.options import flag
 
 NO_FIGURES = dict.fromkeys((*FIGURES, "oracle_share", "bound_ratio", "foresight")) | {
@@ -90,7 +90,7 @@ def summarise(
         "season": tally.estimator.past.seasons.season,
         "increments": increments and asdict(increments),
         "alarms": tally.alarms,
-        "calibration": {name: _mean([getattr(e, name) for e in tally.calibration]) for name in FIGURES},
+        "calibration": {name: known_mean([getattr(e, name) for e in tally.calibration]) for name in FIGURES},
         "correctors": correctors,
         "drift": None,
         "activity": verdict.drift_test(**tally.activity),
@@ -108,8 +108,3 @@ def summarise(
             low, high = Mean.of(squared[name]).interval()
             correctors[name]["squared_error_interval"] = [max(low, 0.0), high] if len(squared) > 2 else None
     return summary | {"verdict": verdict.sentences(summary)}
-
-
-def _mean(values: list[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return sum(known) / len(known) if known else None

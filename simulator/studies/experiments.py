@@ -11,8 +11,9 @@ from driftsim.models.generator.examples import Examples
 from driftsim.models.generator.sampler import WindowSampler
 from driftsim.models.generator.settings import GeneratorTraining, SamplerSettings
 from driftsim.models.generator.training import descend, new_generator
-from driftsim.simulator.compute import one_thread
-from driftsim.simulator.fitting import deploy, fit
+from driftsim.simulator.assembling import deploy
+from driftsim.simulator.compute import computing
+from driftsim.simulator.fitting import fit
 from driftsim.simulator.preparing import prepare
 from driftsim.simulator.scoring import busiest_slots, score
 from driftsim.simulator.settings import Settings
@@ -32,7 +33,7 @@ def conduct(experiment: str, data: str, plan: dict[str, Any], case: dict[str, An
         case.get("arm", ""), {}
     )
     settings, planned = Settings.of(**options | shaping, quiet=True), Plan(**plan)
-    with one_thread():
+    with computing():
         if experiment == "training":
             return training(data, settings, planned, case["family"], case["repeat"])
         run = {"sampling": sampling, "correction": correction, "increments": increments}[experiment]

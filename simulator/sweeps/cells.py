@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from driftsim.correctors.assembly import pieces
-from driftsim.correctors.plugins import Spec, describe
+from driftsim.correctors.faults import describe
+from driftsim.correctors.plugins import Spec
 from driftsim.simulator.runs.fingerprint import PLUG_INS, SIDE_FILES
 from driftsim.streams.datasets import DATASETS
 from driftsim.streams.errors import DriftsimError

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from driftsim.correctors.plugins import describe
+from driftsim.correctors.faults import describe
 from driftsim.simulator.sweeps.cells import Cell, Outcome, work
 from driftsim.simulator.sweeps.settings import WorkerSettings
 from driftsim.simulator.sweeps.workers import Workers, connect
 from driftsim.streams.errors import DriftsimError
+from driftsim.streams.progress import progress_bar
 
 FORMAT = 1
 TRIES_ALONE = 2
@@ -37,7 +38,7 @@ def run_cells(cells: Sequence[Cell], out: Path, settings: WorkerSettings, quiet:
             store.mkdir(parents=True, exist_ok=True)
             if not workers.count() and not quiet:
                 print("The cluster has no workers yet. Waiting for one.", file=sys.stderr)
-            for cell, outcome in tqdm(_finish(left, workers), "cells", len(left), leave=False, disable=quiet):
+            for cell, outcome in progress_bar(_finish(left, workers), "cells", len(left), not quiet):
                 outcomes[cell] = outcome
                 if not outcome.failure:
                     kept_as = {"format": FORMAT, "cell": cell.label, "result": outcome.result}

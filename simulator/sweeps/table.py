@@ -7,7 +7,7 @@ from typing import Any
 
 from driftsim.simulator import terminal
 from driftsim.simulator.sweeps.cells import Outcome
-from driftsim.simulator.uncertainty import Mean
+from driftsim.simulator.uncertainty import Mean, known_mean
 
 ERRORS = ("squared_error", "marginal_error", "joint_error")
 RATIOS = ("oracle_share", "bound_ratio", "foresight")
@@ -57,13 +57,13 @@ def _row(name: str, summaries: list[Row]) -> Row:
     for error in ERRORS:
         figures = across_seeds([summary["means"][name][error] for summary in scored])
         row |= dict(zip((error, f"{error}_low", f"{error}_high"), figures, strict=True))
-    row |= {key: _mean([figures[key] for figures in own]) for key in RATIOS}
+    row |= {key: known_mean([figures[key] for figures in own]) for key in RATIOS}
     row |= {flag: any(figures[flag] for figures in own) for flag in ("sees_present", "leak_suspected")}
     for column, key in (("bound", "variance"), ("bound_low", "low"), ("bound_high", "high")):
-        row[column] = _mean([summary["bound"][key] for summary in scored])
+        row[column] = known_mean([summary["bound"][key] for summary in scored])
     for predictor in scored[0]["links"]:
         for key in ("auc_random", "auc_historical"):
-            row[f"{predictor}_{key}"] = _mean([s["links"].get(predictor, {}).get(key) for s in scored])
+            row[f"{predictor}_{key}"] = known_mean([s["links"].get(predictor, {}).get(key) for s in scored])
     return row
 
 
@@ -79,11 +79,6 @@ def across_seeds(means: list[list[Any]]) -> tuple[float, float | None, float | N
     freedom = (windows + seeds) ** 2 / spread if spread else 1.0
     low, high = Mean(fmean(values), (windows + seeds) ** 0.5, freedom).interval()
     return fmean(values), max(low, 0.0), high
-
-
-def _mean(values: list[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None
 
 
 def write(rows: list[Row], path: Path) -> None:
@@ -103,13 +98,13 @@ def describe(rows: list[Row]) -> str:
     names = list(rows[0])[: list(rows[0]).index("corrector")]
 
     def line(row: Row) -> list[str]:
-        mark = " (sees the present)" * row["sees_present"] + " (leak?)" * row["leak_suspected"]
+        name = terminal.marked(row["corrector"], row | {"failure": None})
         mean, low, high = (
             terminal.number(row[f"squared_error{end}"], ".2e") for end in ("", "_low", "_high")
         )
         ratios = [terminal.number(row["oracle_share"], ".0%"), terminal.number(row["bound_ratio"], ".2f")]
-        setting = [row[name] for name in names]
-        return [*setting, row["corrector"] + mark, str(row["seeds"]), mean, f"{low} to {high}", *ratios]
+        setting = [row[key] for key in names]
+        return [*setting, name, str(row["seeds"]), mean, f"{low} to {high}", *ratios]
 
     header = [*names, "corrector", "seeds", "squared", "90% interval", "oracle share", "over bound"]
     lines = [line(row) for row in rows if row.get("seeds")]

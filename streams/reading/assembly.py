@@ -14,7 +14,7 @@ from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import SELF_LOOP, Events
 from driftsim.streams.reading import names
 from driftsim.streams.reading.attributes import attribute_columns, in_fixed_order, with_attributes
-from driftsim.streams.reading.columns import Layout, layout
+from driftsim.streams.reading.columns import Roles, roles
 from driftsim.streams.reading.dates import Unreadable
 from driftsim.streams.reading.doubts import doubts
 from driftsim.streams.reading.ids import number_ids
@@ -28,7 +28,7 @@ _BLANK = "blank"
 
 
 def assemble(table: Table, settings: ReadSettings, attributes: bool) -> Events:
-    found = layout(table, settings.columns)
+    found = roles(table, settings.columns)
     category, features = (
         attribute_columns(table, found, settings.category_column) if attributes else (None, [])
     )
@@ -95,7 +95,7 @@ def naming_the_cell(where: str, table: Table | None = None) -> Iterator[None]:
         raise DriftsimError(f"{where}{line}: {error.value[:60]!r} {error.cure}") from None
 
 
-def _times(table: Table, found: Layout, columns: dict[int, Column], settings: ReadSettings) -> Times:
+def _times(table: Table, found: Roles, columns: dict[int, Column], settings: ReadSettings) -> Times:
     column = columns[found.time[0]]
     if len(found.time) > 1:
         column = pc.binary_join_element_wise(
@@ -116,7 +116,7 @@ def _faults(events: Events, lacking: list[NDArray[np.bool_]]) -> dict[str, NDArr
     return faults | {"no time": timeless, SELF_LOOP: events.source == events.target}
 
 
-def _columns_note(table: Table, found: Layout, times: Times) -> str:
+def _columns_note(table: Table, found: Roles, times: Times) -> str:
     source, target, time = (
         table.title(found.source),
         table.title(found.target),

@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 
 from driftsim.streams.events import Events
 from driftsim.streams.reading import names
-from driftsim.streams.reading.columns import Layout, position
+from driftsim.streams.reading.columns import Roles, position
 from driftsim.streams.reading.table import NUMBER, Column, Table, as_text, distinct, loose_numbers
 
 _LARGEST = float(np.finfo(np.float32).max)
 
 
 def attribute_columns(
-    table: Table, layout: Layout, category_column: str | None
+    table: Table, roles: Roles, category_column: str | None
 ) -> tuple[int | None, list[int]]:
     """The positions of the category and of the features. Row numbers and labels are no features."""
     header = table.header or ["?"] * table.width
-    taken = [layout.source, layout.target, *layout.time]
+    taken = [roles.source, roles.target, *roles.time]
     category = (
         names.category(header)
         if category_column is None

@@ -11,7 +11,7 @@ from driftsim.streams.reading.table import CLOCK, DATE, Table, mostly, timelike
 
 
 @dataclass(frozen=True)
-class Layout:
+class Roles:
     source: int
     target: int
     time: list[int]
@@ -27,7 +27,7 @@ def is_header(row: list[str], columns: str | None) -> bool:
     return not timelike(row[-1] if len(row) <= 3 else row[2]) and bool(names.ends(row) and names.times(row))
 
 
-def layout(table: Table, columns: str | None) -> Layout:
+def roles(table: Table, columns: str | None) -> Roles:
     if columns is not None:
         (source, target, time), how = _given(table, _items(columns)), "as given"
     elif found := _by_name(table):
@@ -38,7 +38,7 @@ def layout(table: Table, columns: str | None) -> Layout:
         "user",
         "item",
     ]
-    return Layout(source, target, _with_clock(table, time), how, users or _konect(table) == "bip")
+    return Roles(source, target, _with_clock(table, time), how, users or _konect(table) == "bip")
 
 
 def position(table: Table, item: str, option: str) -> int:

@@ -5,14 +5,14 @@ import numpy as np
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
 from driftsim.streams.reading import names
-from driftsim.streams.reading.columns import Layout
+from driftsim.streams.reading.columns import Roles
 from driftsim.streams.reading.table import Table
 from driftsim.streams.reading.times import EXCEL_DAYS
 
 _FIRST_ROWS = 1000
 
 
-def doubts(events: Events, table: Table, found: Layout, unit_given: bool) -> list[str]:
+def doubts(events: Events, table: Table, found: Roles, unit_given: bool) -> list[str]:
     notes = [] if unit_given else _spreadsheet_days(events, table.title(found.time[0]))
     if events.bipartite:
         return [*notes, "Bipartite: sources and targets are different nodes."]

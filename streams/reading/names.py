@@ -1,6 +1,7 @@
 """What the field calls its columns."""
 
 import re
+from itertools import chain
 
 _SOURCES = "source src from sender origin u caller payer citing user"
 _TARGETS = "target dst dest destination to receiver recipient tgt trg v callee payee cited item"
@@ -22,7 +23,9 @@ _TIME_UNITS = r"(s|sec|secs|seconds|ms|millis|us|ns|utc|unix|iso)$"
 _CATEGORIES = "category categories relationtype relation edgetype eventtype type tournament kind"
 _NOT_FEATURES = "id idx index unnamed0 label statelabel"
 _WEIGHTS = "weight w amount value rating score count label"
-_SIDE_FILES = "id node name label class group department value"
+_NODE_IDS = "id node vertex user"
+_CLASSES = "class label group department category topic"
+_SIDE_FILES = f"id node name value {_CLASSES}"
 
 
 def key(name: str) -> str:
@@ -77,6 +80,16 @@ def not_features(header: list[str]) -> list[int]:
 
 def weights(header: list[str]) -> list[int]:
     return find(header, _WEIGHTS)
+
+
+def node_id(header: list[str]) -> int:
+    """The column of a side file that names the node: one that is called so, or else the first."""
+    endings = (at for at, name in enumerate(header) if re.search(r"(?i)[\W_]id$", name))
+    return next(chain(find(header, _NODE_IDS), endings), 0)
+
+
+def classes(header: list[str]) -> list[int]:
+    return find(header, _CLASSES)
 
 
 def of_side_file(row: list[str]) -> bool:

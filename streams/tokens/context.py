@@ -30,7 +30,7 @@ class Context:
     @cached_property
     def histories(self) -> NDArray[np.bool_]:
         """(P, L, D) the earlier tokens over each roster, oldest first."""
-        narrow = np.uint8 if self.length <= 8 else np.uint16
+        narrow: type[np.unsignedinteger] = np.uint8 if self.length <= 8 else np.uint16
         ages = (1 << np.arange(self.length)[::-1, None]).astype(narrow)
         return sealed((self.packed.astype(narrow)[:, None, :] & ages) != 0)
 

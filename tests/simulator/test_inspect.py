@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -52,3 +53,10 @@ def test_a_tiny_file_gets_its_counts_and_no_floor(tmp_path, capsys):
         {"self-loop": 1},
         None,
     )
+
+
+def test_a_name_that_the_output_cannot_spell_is_escaped(events, tmp_path, monkeypatch):
+    events.to_csv(tmp_path / "数据.csv", index=False)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main(["inspect", str(tmp_path / "数据.csv")]) == 0
+    assert sys.stdout.buffer.getvalue().startswith(rb"\u6570\u636e.csv: ")

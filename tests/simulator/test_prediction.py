@@ -179,7 +179,7 @@ class Position:
 def test_the_order_of_pairs_and_ends_gives_no_label_away(stream):
     rows, _ = replay(deploy(stream, {}, predictor=(Position, Position(ends=True))), stream[15:])
     summary = summarise(rows)
-    for name in ("Position", "Position#2"):
+    for name in ("Position", "Position-2"):
         assert summary["links"][name]["auc_random"] == pytest.approx(0.5, abs=0.07)
     assert "LEMD has no link scores" in summary["prediction_notes"][-1]
 

@@ -2,9 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from driftsim.simulator import replay
 from driftsim.simulator.prediction.facade import Predictions, check_inputs, summarise
+from driftsim.simulator.prediction.node_tables import read_feature_table, read_labels
 from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
 from driftsim.streams.errors import DriftsimError
+from driftsim.streams.settings import ReadSettings
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 ARRIVALS, WINDOWS = 40, 12
@@ -100,6 +103,42 @@ def test_a_missing_side_file_is_refused_before_training(tmp_path):
             check_inputs(settings)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 a\n0 b\n",
+        "label,id\na,1\nb,0\n",
+        ",paper_id,topic\n0,1,a\n1,0,b\n",
+        "Id,Label,Class,\n1,Ann,a,\n0,Bob,b,\n",
+        ",label\n1,a\n0,b\n",
+    ],
+)
+def test_labels_read_the_same_wherever_their_columns_stand(tmp_path, text):
+    (tmp_path / "labels").write_text(text)
+    assert read_labels(str(tmp_path / "labels"), ReadSettings())(np.array(["1", "0"], object)).tolist() == [
+        "a",
+        "b",
+    ]
+
+
+def test_side_files_follow_the_encoding_and_the_decimal_mark(tmp_path, events, quick):
+    late = events["time"] >= quick["split"]
+    events = events.assign(source=events["source"].mask(late, "é" + events["source"]))
+    ids = sorted({*events["source"], *events["target"]})
+    sizes = [np.nan, *np.arange(1, len(ids)) / 4]
+    written = {"sep": ";", "decimal": ",", "na_rep": "NA", "encoding": "cp1252", "index_label": "id"}
+    files = {"labels": np.resize(["été", "hiver"], len(ids)), "node_features": sizes}
+    for name, values in files.items():
+        pd.Series(values, ids, name="value").to_csv(tmp_path / name, **written)
+    reading = {"encoding": "cp1252", "decimal": "comma"}
+    result = replay(
+        events, **quick, correctors=["none"], **{name: tmp_path / name for name in files}, **reading
+    )
+    assert result.summary["nodes"]["majority"]["nodes"] == events["source"][late].nunique()
+    _, values = read_feature_table(str(tmp_path / "node_features"), ReadSettings(**reading))
+    np.testing.assert_array_equal(values[:, 0], sizes)
+
+
 def test_labels_that_match_no_node_get_a_note(tmp_path):
     (tmp_path / "labels.csv").write_text("id,label\nx,1\n")
     rows = run(citations(step=0), labels=str(tmp_path / "labels.csv"))
@@ -111,7 +150,9 @@ def test_labels_that_match_no_node_get_a_note(tmp_path):
     [
         ("id,label\nn0,a\nn0,b\n", None, "different rows for node 'n0'"),
         ("id,label\n" + "".join(f"n{i},c{i}\n" for i in range(101)), None, "101 classes"),
-        ("id,label\nn0,a\n", "id,x\nn0,tall\n", "must hold numbers"),
+        ("id,label\nn0,a\n", "id,x\nn0,tall\n", "'tall' in column 'x' is not a number"),
+        ("id,label\nn0,a\n", "id;x\nn0;1,5\n", "add --decimal comma"),
+        ("id,age,team\nn0,31,a\n", None, "call the right one `class`"),
         ("id,label\nn0,a\n", "id,x\nstranger,1\n", "no node that LEMD trains on"),
     ],
 )

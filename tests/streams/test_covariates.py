@@ -20,6 +20,7 @@ def windows(tmp_path, text, every="1d", **settings):
         "date,holiday\n2024-01-02,1\n2024-01-04,1\n",
         "holiday,date,remark,\nyes,2024-01-02,checked,\nTRUE,2024-01-04,,\n",
         "date,name\n2024-01-04,4th of January\n2024-01-02,Berchtold's Day\n",
+        "date,holiday\n2024-01-02,1\n2024-01-03,NA\n2024-01-04,1\n",
         "date\n2024-01-02\n2024-01-04\n",
     ],
 )
@@ -37,7 +38,7 @@ def test_a_wide_window_averages_its_rows_and_a_day_covers_its_narrow_ones(tmp_pa
     ("text", "cause"),
     [
         ("date;price\n2024-01-02;1,5\n", "add --decimal comma"),
-        ("date,price\n2024-01-02,1\n2024-01-03,n/a\n", "'n/a' in column 'price'"),
+        ("date,price\n2024-01-02,1\n2024-01-03,3 €\n", "'3 €' in column 'price'"),
         ("date,price\n2024-01-02,1\n,2\n", "row 2 has no time"),
     ],
 )

@@ -4,7 +4,8 @@ import pytest
 
 from driftsim.streams.binning import bin_events
 from driftsim.streams.cutting import cut
-from driftsim.streams.reading import read_events, read_table
+from driftsim.streams.reading import read_events
+from driftsim.streams.reading.side_files import read_table
 from driftsim.streams.settings import CutSettings
 
 

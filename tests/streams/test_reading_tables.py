@@ -13,7 +13,8 @@ import pytest
 import torch
 
 from driftsim.streams.errors import DriftsimError
-from driftsim.streams.reading import files, read_events, read_table
+from driftsim.streams.reading import files, read_events
+from driftsim.streams.reading.side_files import read_table
 from driftsim.streams.settings import ReadSettings
 
 T = 1_000_000_000

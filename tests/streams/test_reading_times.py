@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from driftsim.streams.errors import DriftsimError
-from driftsim.streams.reading import read_events, read_times
+from driftsim.streams.reading import read_events
+from driftsim.streams.reading.side_files import read_times
 from driftsim.streams.settings import ReadSettings
 
 

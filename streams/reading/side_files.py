@@ -1,0 +1,75 @@
+"""Tables that go with a stream: covariates, labels and node features."""
+
+import os
+import re
+from dataclasses import replace
+from itertools import filterfalse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.events import Events
+from driftsim.streams.reading import names
+from driftsim.streams.reading.assembly import naming_the_cell
+from driftsim.streams.reading.sources import file_table, plain_column
+from driftsim.streams.reading.table import MISSING, as_text
+from driftsim.streams.reading.times import parse_times
+from driftsim.streams.settings import ReadSettings
+from driftsim.streams.timeline import UNITS
+
+TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_DEFAULTS = ReadSettings()
+
+
+def read_table(path: str | os.PathLike[str], encoding: str = _DEFAULTS.encoding) -> pd.DataFrame:
+    """A side file, such as node labels, with every cell as text. Unnamed columns are called 1, 2, ..."""
+    table = file_table(Path(path), Path(path).name, encoding, names.of_side_file)
+    positions = list(range(table.width))
+    columns = [as_text(column) for column in table.read(positions)]
+    frame = pa.table(columns, names=[str(at) for at in positions]).to_pandas()
+    frame.columns = [(table.header and table.header[at]) or str(at + 1) for at in positions]
+    return frame[(frame != "").any(axis=1)].reset_index(drop=True)
+
+
+def read_times(column: Any, events: Events, settings: ReadSettings = _DEFAULTS) -> NDArray[np.float64]:
+    """A side file's column of times on the axis of `events`, with NaN where a cell has none."""
+    units = {float(size): name for name, size in UNITS.items() if size != 1}
+    unit = {"dates": units.get(events.unit), "years": "y", "numbers": "step"}[events.axis]
+    with naming_the_cell("the side file's times"):
+        times = parse_times(plain_column(column), replace(settings, time_unit=settings.time_unit or unit))
+    if times.axis == events.axis:
+        return times.values
+    known = ~np.isnan(times.values)
+    if (times.axis, events.axis) == ("years", "dates"):
+        januaries = (np.nan_to_num(times.values) - 1970).astype(np.int64).astype("M8[Y]")
+        return np.where(known, januaries.astype("M8[s]").astype(np.float64), np.nan)
+    raise DriftsimError(
+        f"the side file's times are {times.axis}, but those of {events.name} are {events.axis}"
+    )
+
+
+def as_numerals(cells: pd.Series) -> pd.Series:
+    """Cells as trimmed text, with yes and no as 1 and 0."""
+    return cells.astype(str).fillna("").str.strip().str.lower().replace(TRUTH)
+
+
+def read_numbers(cells: pd.Series, where: str, settings: ReadSettings) -> NDArray[np.float64]:
+    """A side file's column of numbers, or of yes and no, with NaN for an empty cell or NA."""
+    text = as_numerals(cells)
+    if settings.decimal == "comma":
+        text = text.str.replace(",", ".")
+    values = pd.to_numeric(text, errors="coerce").to_numpy(float)
+    unread = cells[~np.isfinite(values)].dropna().astype(str).str.strip().unique()
+    if cell := next(filterfalse(MISSING.fullmatch, unread), None):
+        cure = (
+            "add --decimal comma"
+            if re.fullmatch(r"-?\d+,\d+(e[-+]?\d+)?", cell, re.I)
+            else "mend or empty it"
+        )
+        raise DriftsimError(f"{where}: {cell[:60]!r} in column {cells.name!r} is not a number: {cure}")
+    return values
