@@ -116,6 +116,8 @@ class Predictions:
 
     def score(self, snapshot: Snapshot) -> PredictionOutcome:
         """Score the revealed snapshot, before `observe`. Nothing is learnt from it here."""
+        if not len(snapshot.edges):
+            return PredictionOutcome([], None)
         rows, pairs = score_links(
             self._memory,
             snapshot,

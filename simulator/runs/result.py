@@ -26,7 +26,7 @@ class Result:
     windows: pd.DataFrame
     """A row for each scored window and corrector."""
     predictions: pd.DataFrame
-    """A row for each window, task and predictor."""
+    """A row for each window with edges, task and predictor."""
     marginals: Arrays
     pairs: pd.DataFrame | None
     egos: pd.DataFrame | None

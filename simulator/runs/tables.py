@@ -52,6 +52,8 @@ class Tables:
         """Ego-networks for the report, from the first window with the fullest rosters: chosen by the past."""
 
     def window(self, record: Record, tally: Tally) -> None:
+        if not (record.scores or record.predictions):
+            return
         start = self._timeline.label(record.start)
         if (scores := record.scores) and record.egos:
             bound = astuple(tally.bound)[:3] if tally.bound else (None,) * 3

@@ -125,7 +125,7 @@ def test_windows_without_a_positive_stay_out_of_the_means(stream, arrays, replay
     predictions = deploy(stream, arrays)
     rows, _ = replay(predictions, [stream[15], *stream_of([[]] * 17 + [[("x", "y")]])[16:]])
     lemd = summarise(rows)["links"]["lemd"]
-    assert [row["auc_random"] for row in rows[3:]] == [None] * 6
+    assert [row["auc_random"] for row in rows[3:]] == [None] * 3
     assert (lemd["windows"], lemd["auc_random"]) == (1, replayed[0][0]["auc_random"])
 
 
