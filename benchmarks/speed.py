@@ -133,10 +133,14 @@ def _run(data: Any, every: str, scratch: Path) -> list[str]:
         data = scratch / "events.csv"
     took, memory = process(DRIFTSIM, "run", data, "--every", every, "--out", scratch / "a", "--quiet")
     python = seconds(lambda: replay(data, scratch / "b", every=every, metrics_port=0))
-    stages = json.loads((scratch / "b/summary.json").read_text())["seconds"]
+    return [f"{took:.1f}", f"{memory:,.0f}", f"{python:.1f}", *_replaying(scratch / "b")]
+
+
+def _replaying(folder: Path) -> list[str]:
+    """The replay's seconds, and the share of them that went to the bound, the metrics and the folder."""
+    stages = json.loads((folder / "summary.json").read_text())["seconds"]
     replaying = sum(value for stage, value in stages.items() if stage not in SETTING_UP)
-    share = sum(stages[stage] for stage in OVERHEAD) / replaying
-    return [f"{took:.1f}", f"{memory:,.0f}", f"{python:.1f}", f"{replaying:.1f}", f"{share:.0%}"]
+    return [f"{replaying:.1f}", f"{sum(stages[stage] for stage in OVERHEAD) / replaying:.0%}"]
 
 
 def commands() -> None:
@@ -154,14 +158,17 @@ def commands() -> None:
 
 
 def _sized(sizes: dict[str, tuple[int, int, int]], *options: str) -> None:
-    print_row(["stream", "events", "nodes", "windows", "s", "peak MB"], True)
+    print_row(
+        ["stream", "events", "nodes", "windows", "s", "peak MB", "of which replay", "bound, folder"], True
+    )
     for name, size in sizes.items():
         with tempfile.TemporaryDirectory() as scratch:
             inputs.stream(*size).to_csv(path := Path(scratch, "events.csv"), index=False)
             took, memory = process(
                 DRIFTSIM, "run", path, "--every=1d", "--out", Path(scratch, "a"), "--quiet", *options
             )
-        print_row([name, *(f"{number:,}" for number in size), f"{took:.1f}", f"{memory:,.0f}"])
+            replaying = _replaying(Path(scratch, "a"))
+        print_row([name, *(f"{number:,}" for number in size), f"{took:.1f}", f"{memory:,.0f}", *replaying])
 
 
 def scaling() -> None:
@@ -170,6 +177,7 @@ def scaling() -> None:
         "base": (100_000, 1000, 100),
         "events x 10": (1_000_000, 1000, 100),
         "windows x 10": (1_000_000, 1000, 1000),
+        "windows x 100": (1_000_000, 1000, 10_000),
     }
     _sized(sizes, "--steps=100", "--lemd-steps=20", "--corrector=auto")
 

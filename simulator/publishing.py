@@ -85,7 +85,7 @@ def publish(data: Any, broker: Broker, topic: str, settings: Settings, options: 
     def progress(scored: int, source: Source) -> None:
         bar.update(max(0, scored - source.score_from) - bar.n)
 
-    with closing(progress_bar(None, "scored", None, not quiet)) as bar:
+    with closing(progress_bar(None, "scored", None, not quiet and sys.stderr.isatty())) as bar:
         if not Publisher(broker, topic, run, cut, options, settings.output.pace, say, progress).run():
             return f"A consumer had already scored all of {events.name}. Publish again to feed a new one."
     more = f' More windows can follow, with "run": "{run}".' if options.keep_open else ""

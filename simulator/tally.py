@@ -33,8 +33,8 @@ class Tally:
         self.alarms: list[int] = []
         self.calibration: list[Errors] = []
         """The uncorrected generator's errors in each calibration window."""
-        self.activity = {"calibration": array("d"), "target": array("d")}
-        """The share of slots that are on, in each calibration window and each scored one."""
+        self.activity = {part: array("d") for part in ("stopping", "calibration", "target")}
+        """The share of slots that are on, in each stopping, calibration and scored window."""
         self.source_sum, self.source_windows = np.zeros(slots), 0
         self._alarm, self._noise = DriftAlarm(), 0.0
         self._sums = {name: np.zeros(len(FIGURES)) for name in names}
@@ -46,8 +46,8 @@ class Tally:
             self.source_sum, self.source_windows = self.source_sum + scores.observed, self.source_windows + 1
         if part == "calibration":
             self.calibration.append(scores.errors["none"])
-            self.activity[part].append(scores.observed.mean())
         if part in ("stopping", "calibration"):
+            self.activity[part].append(scores.observed.mean())
             self._alarm.update(scores.errors["none"].marginal_error)
 
     def update(self, index: int, scores: Scores, covariates: NDArray[np.float64]) -> None:

@@ -46,7 +46,12 @@ def ranking(squared: pd.DataFrame, correctors: dict[str, dict[str, Any]]) -> dic
 def sentences(summary: dict[str, Any]) -> list[str]:
     if not summary["windows"]:
         return ["No window was scored: none of the target period had a node active shortly before it."]
-    said = [_drift(summary["drift"], summary["activity"]), *_floor(summary), _best(summary)]
+    said = [
+        _drift(summary["drift"], summary["activity"]),
+        *_earlier_change(summary),
+        *_floor(summary),
+        _best(summary),
+    ]
     if summary["unscored"] > 0.1 * summary["windows"]:
         said.append(
             f"{summary['unscored']} windows with events had an empty pool, and were not scored: try a larger "
@@ -81,6 +86,20 @@ def _drift(drift: dict[str, Any] | None, activity: dict[str, Any] | None) -> str
             f"before{_interval(activity)}. The generator is not shown to suffer: {size}."
         )
     return f"No drift shown: {size}, which chance could explain."
+
+
+def _earlier_change(summary: dict[str, Any]) -> list[str]:
+    """The tests for drift are blind to a change that the calibration windows already share."""
+    drift, activity, earlier = (
+        summary[key] and summary[key]["detected"] for key in ("drift", "activity", "activity_since_stopping")
+    )
+    if drift or activity or not earlier:
+        return []
+    change = summary["activity_since_stopping"]
+    return [
+        f"The stream may have changed before the split: its tokens are {change['ratio']:.2f} times as "
+        f"full as in the early-stopping windows{_interval(change)}. An earlier --split would test that."
+    ]
 
 
 def _interval(test: dict[str, Any]) -> str:

@@ -69,6 +69,7 @@ def test_a_stationary_edge_stream_shows_no_drift_and_its_true_floor():
     summary = summary_of(process := EdgeProcess("stationary", 120, 100))
     assert summary["verdict"][0].startswith("No drift shown")
     assert not summary["alarms"]
+    assert "before the split" not in " ".join(summary["verdict"])
     assert summary["bound"]["variance"] == pytest.approx(
         process.floor(summary["period"]["target"], 6), rel=0.3
     )
@@ -78,6 +79,16 @@ def test_an_abrupt_shift_shows_drift_and_raises_an_alarm_after_it():
     summary = summary_of(EdgeProcess("shift", 120, 100))
     assert summary["drift"]["detected"]
     assert 90 <= summary["alarms"][0] < 100
+
+
+def test_a_change_that_the_calibration_windows_share_is_pointed_out():
+    # The jump is in window 90, and calibration begins with window 91.
+    events = EdgeProcess("shift", 120, 100).events()
+    summary = replay(
+        events, every="1d", split="2024-04-17", steps=300, hidden=32, lemd_steps=1, correctors="none"
+    ).summary
+    assert summary["verdict"][0].startswith("No drift shown")
+    assert "may have changed before the split" in summary["verdict"][1]
 
 
 def repeated_pair(times):
