@@ -169,7 +169,8 @@ def test_the_gate_ignores_the_stream_only_without_evolution():
     environments = torch.from_numpy(np.stack([quiet.recent, busy.recent]))
     for evolves in (True, False):
         gate = EvolvingGate(4, evolves, np.random.default_rng(0))
-        first, second = gate(normal(1, 3, 4).expand(2, -1, -1), environments, torch.arange(2))
+        # One call each: on some processors, a row's place in a batch changes its rounding.
+        first, second = (gate(normal(1, 3, 4), environments, torch.tensor([window])) for window in (0, 1))
         assert torch.equal(first, second) != evolves
 
 
