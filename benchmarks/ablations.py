@@ -19,8 +19,8 @@ from link_runs import Case, deploy, real_case, replay
 from scipy import stats
 
 from driftsim.models.lemd.settings import PARTS
-from driftsim.simulator.prediction.facade import Predictions
-from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
+from driftsim.simulator.tasks.links.settings import PredictionSettings, PredictorTraining
+from driftsim.simulator.tasks.links.task import Predictions
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 SEEDS = range(5)

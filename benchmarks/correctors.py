@@ -12,8 +12,8 @@ from common import STREAMS, geometric_mean, print_row
 
 from driftsim.correctors import Window
 from driftsim.correctors.contract import Marginal
-from driftsim.correctors.names import DEFAULT
 from driftsim.correctors.persistence import Persistence
+from driftsim.correctors.runtime.names import DEFAULT
 from driftsim.simulator import replay
 from driftsim.streams.binning import bin_events
 from driftsim.streams.reading import read_events

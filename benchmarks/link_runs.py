@@ -7,14 +7,13 @@ from typing import Any
 
 from common import data_folder
 
-from driftsim.simulator.prediction.facade import (
+from driftsim.simulator.tasks.links.hold_out import HoldOut, needs_attributes
+from driftsim.simulator.tasks.links.settings import PredictionSettings, PredictorTraining
+from driftsim.simulator.tasks.links.task import (
     Predictions,
-    held_out_events,
-    needs_attributes,
     summarise,
     train_predictors,
 )
-from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
 from driftsim.streams.cutting import cut
 from driftsim.streams.reading import read_events
 from driftsim.streams.settings import CutSettings
@@ -32,8 +31,8 @@ def real_case(name: str, every: str, split: str = "60%", hold_out: str | None = 
     training = PredictorTraining(hold_out=hold_out)
     events = read_events(data_folder() / name, attributes=needs_attributes(training))
     stream = cut(events, CutSettings(every=every, split=split))
-    held, _ = held_out_events(events, training, stream.timeline.start(stream.period.target), seed=0)
-    return Case(list(stream.snapshots(0, stream.count, held_out=held)), stream.period, events.bipartite)
+    rule = HoldOut.fit(events, training, stream.timeline.start(stream.period.target), seed=0)
+    return Case(list(map(rule.mark, stream.snapshots())), stream.period, events.bipartite)
 
 
 def deploy(

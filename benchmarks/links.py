@@ -20,9 +20,9 @@ from trees import Trees
 
 from driftsim.models.links.baselines import DecayedCount
 from driftsim.models.links.memory import GraphMemory
-from driftsim.simulator.prediction.facade import Predictions
-from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
-from driftsim.simulator.prediction.top_links import top_links
+from driftsim.simulator.tasks.links.settings import PredictionSettings, PredictorTraining
+from driftsim.simulator.tasks.links.task import Predictions
+from driftsim.simulator.tasks.links.top_links import top_links
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 STREAMS = [

@@ -19,8 +19,8 @@ from common import STREAMS, data_folder, print_row
 
 from driftsim.models.generator.network import MaskedGenerator
 from driftsim.simulator import replay, train
-from driftsim.simulator.assembling import deploy
-from driftsim.simulator.compute import computing
+from driftsim.simulator.engine.compute import computing
+from driftsim.simulator.engine.setup import deploy
 from driftsim.simulator.settings import Settings
 from driftsim.streams.binning import bin_events
 from driftsim.streams.reading import read_events

@@ -16,7 +16,7 @@ from pathlib import Path
 from time import perf_counter
 
 from driftsim.simulator import Result, replay, train
-from driftsim.simulator.serving import serve
+from driftsim.simulator.live.serve import serve
 from driftsim.simulator.settings import Settings
 from driftsim.streams.mqtt.broker import Broker
 from driftsim.streams.mqtt.client import probe

@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from driftsim.simulator.bound.estimator import estimate_bound
-    from driftsim.simulator.inspection import inspect
-    from driftsim.simulator.model import Model
-    from driftsim.simulator.replaying import replay, train
+    from driftsim.simulator.analysis.bound.estimator import estimate_bound
+    from driftsim.simulator.analysis.inspection import inspect
+    from driftsim.simulator.api import replay, train
+    from driftsim.simulator.runs.model import Model
     from driftsim.simulator.runs.result import Result
     from driftsim.streams.errors import DriftsimError
 
@@ -16,12 +16,12 @@ __all__ = ["DriftsimError", "Model", "Result", "estimate_bound", "inspect", "rep
 # Loaded on first use, so that the command line starts without torch or pandas.
 _HOMES = {
     "DriftsimError": "streams.errors",
-    "Model": "simulator.model",
+    "Model": "simulator.runs.model",
     "Result": "simulator.runs.result",
-    "estimate_bound": "simulator.bound.estimator",
-    "inspect": "simulator.inspection",
-    "replay": "simulator.replaying",
-    "train": "simulator.replaying",
+    "estimate_bound": "simulator.analysis.bound.estimator",
+    "inspect": "simulator.analysis.inspection",
+    "replay": "simulator.api",
+    "train": "simulator.api",
 }
 
 

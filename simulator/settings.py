@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from driftsim.models.generator.settings import GeneratorTraining, SamplerSettings
-from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
+from driftsim.simulator.tasks.links.settings import PredictionSettings, PredictorTraining
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.options import option, validate
 from driftsim.streams.settings import CutSettings, ReadSettings

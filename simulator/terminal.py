@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from driftsim.simulator.analysis.ranking import BARS
 from driftsim.simulator.settings import Settings
-from driftsim.simulator.standing import BARS
 
 WIDTH = 100
 

@@ -10,16 +10,13 @@ from numpy.typing import NDArray
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
 from driftsim.streams.limits import MAX_SNAPSHOTS, MAX_WINDOWS
-from driftsim.streams.pairs import pair_keys
 from driftsim.streams.settings import Duration
-from driftsim.streams.snapshots import Snapshot, simple_graph
+from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.spacing import Times, body, covered_until, stray_notes, suitable_width
 from driftsim.streams.timeline import Timeline, Width
 
 LONG_GAP = 10
 """A gap is pointed out from this many empty windows, if it is also a fifth as long as all the others."""
-
-_NO_NODES, _NO_EDGES, _NO_MARKS = np.empty(0, object), np.empty((0, 2), np.int32), np.empty(0, bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +33,8 @@ class Windows:
     """How many events come before each of `filled`, and then how many there are."""
     notes: list[str]
 
-    def snapshots(
-        self, first: int = 0, last: int | None = None, held_out: NDArray[np.bool_] | None = None
-    ) -> Iterator[Snapshot]:
-        """The windows from `first` up to but without `last`, empty ones too. `held_out` marks events."""
+    def snapshots(self, first: int = 0, last: int | None = None) -> Iterator[Snapshot]:
+        """The windows from `first` up to but without `last`, empty ones too."""
         last = self.count if last is None else min(last, self.count)
         place = dict(zip(self.filled.tolist(), range(len(self.filled)), strict=True))
         for block in range(first, last, 4096):
@@ -47,23 +42,15 @@ class Windows:
             starts = self.timeline.starts(np.arange(block, indexes.stop + 1)).tolist()
             for index, start, end in zip(indexes, starts, starts[1:], strict=False):
                 if index in place:
-                    yield Snapshot(index, start, end, *self._graph(place[index], held_out))
+                    span = slice(*self.offsets[place[index] : place[index] + 2])
+                    rows = span if self._order is None else self._order[span]
+                    yield Snapshot.of(index, start, end, self.events.take(rows))
                 else:
-                    yield Snapshot(
-                        index, start, end, _NO_NODES, _NO_EDGES, None if held_out is None else _NO_MARKS
-                    )
+                    yield Snapshot(index, start, end)
 
     @cached_property
     def _order(self) -> NDArray[np.intp] | None:
         return None if _is_sorted(self.events.time) else np.argsort(self.events.time)
-
-    def _graph(
-        self, place: int, held_out: NDArray[np.bool_] | None
-    ) -> tuple[NDArray[np.object_], NDArray[np.int32], NDArray[np.bool_] | None]:
-        span = slice(*self.offsets[place : place + 2])
-        rows = span if self._order is None else self._order[span]
-        keys = pair_keys(self.events.source[rows], self.events.target[rows])
-        return simple_graph(self.events.ids, keys, None if held_out is None else held_out[rows])
 
 
 def bin_events(events: Events, every: Duration | None = None, timeline: Timeline | None = None) -> Windows:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from driftsim.streams.columns import EventColumns
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.limits import MAX_NODES
 from driftsim.streams.timeline import Axis
@@ -14,29 +15,18 @@ SELF_LOOP = "self-loop"
 
 
 @dataclass(frozen=True, eq=False)
-class Events:
-    """Rows with two different ends and a time, in no particular order."""
+class Events(EventColumns):
+    """A whole input's events, in no particular order, with an account of how they were read."""
 
-    ids: NDArray[np.object_]
-    """(n,) the ids of the nodes that have an event, as text, in text order."""
-    source: NDArray[np.int32]
-    target: NDArray[np.int32]
-    time: NDArray[np.float64]
-    """Unix seconds on the `dates` axis, and otherwise the file's own numbers."""
     name: str = "events"
     bipartite: bool = False
     skipped: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    category: NDArray[np.object_] | None = None
-    features: NDArray[np.float32] | None = None
     axis: Axis = "dates"
     unit: float = 1.0
     """What one of the file's own numbers is worth in `time`: 0.001 for milliseconds."""
     settled: float = -np.inf
     """The time of the first row that tells day from month, where the rows had to tell."""
-
-    def __len__(self) -> int:
-        return len(self.time)
 
     @classmethod
     def from_arrays(cls, source: ArrayLike, target: ArrayLike, time: ArrayLike, name: str) -> "Events":
@@ -60,11 +50,6 @@ class Events:
             return kept
         position = np.cumsum(used, dtype=np.int32) - 1
         return replace(kept, ids=self.ids[used], source=position[kept.source], target=position[kept.target])
-
-    def take(self, rows: NDArray) -> "Events":
-        """These rows, over the same ids."""
-        columns = {name: getattr(self, name) for name in ("source", "target", "time", "category", "features")}
-        return replace(self, **{name: column[rows] for name, column in columns.items() if column is not None})
 
 
 def check_node_count(count: int) -> None:

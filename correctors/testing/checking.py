@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.errors import Flaky
 from hypothesis.strategies import SearchStrategy
 
-from driftsim.correctors.check_settings import CheckSettings
+from driftsim.correctors.runtime.check_settings import CheckSettings
 from driftsim.correctors.testing import properties
 from driftsim.correctors.testing.properties import Violation
 from driftsim.correctors.testing.strategies import LONGEST, forks, streams

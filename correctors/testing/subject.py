@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.correctors.assembly import create, maker, pieces
 from driftsim.correctors.contract import Corrector, Observation
-from driftsim.correctors.panel import Panel
-from driftsim.correctors.plugins import label_of
+from driftsim.correctors.runtime.building import create, maker, pieces
+from driftsim.correctors.runtime.group import Panel
+from driftsim.correctors.runtime.plugins import label_of
 from driftsim.correctors.testing.isolation import Isolation
 from driftsim.correctors.testing.strategies import Stream
 from driftsim.models.generator.sampler import WindowSampler

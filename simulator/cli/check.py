@@ -3,7 +3,7 @@
 import argparse
 import tempfile
 
-from driftsim.correctors.check_settings import CheckSettings
+from driftsim.correctors.runtime.check_settings import CheckSettings
 from driftsim.simulator.cli.options import add_fields, given
 
 

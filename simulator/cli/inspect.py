@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from driftsim.simulator.inspection import describe, inspect
+    from driftsim.simulator.analysis.inspection import describe, inspect
 
     found = inspect(args.data, **given(args))
     print(json.dumps(found, indent=1) if args.json else describe(found))

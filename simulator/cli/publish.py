@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     settings, options = Settings.of(**given(args)), PublishSettings(**given(args, PublishSettings))
     broker, topic = reach(args, settings)
-    from driftsim.simulator.publishing import publish
+    from driftsim.simulator.live.publish import publish
 
     print(publish(args.data, broker, topic, settings, options))
     return 0

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     settings = Settings.of(**given(args))
-    from driftsim.simulator.replaying import run
+    from driftsim.simulator.api import run
 
     return 1 if run(args.data, settings, args.model, args.out, show=show).failures else 0
 

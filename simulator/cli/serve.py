@@ -24,6 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     settings, options = Settings.of(**given(args)), ServeSettings(**given(args, ServeSettings))
     broker, topic = reach(args, settings)
-    from driftsim.simulator.serving import serve
+    from driftsim.simulator.live.serve import serve
 
     return 1 if serve(args.model, broker, topic, args.out, settings, options, show).failures else 0

@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from driftsim.simulator.stack import write_stack
+    from driftsim.simulator.live.stack import write_stack
 
     write_stack(args.folder)
     print(

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from driftsim.simulator.replaying import train
+    from driftsim.simulator.api import train
 
     model = train(args.data, args.out, **{"quiet": False} | given(args))
     end = model.timeline.label(model.timeline.start(model.period.target))

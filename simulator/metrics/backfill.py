@@ -13,10 +13,10 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.metrics_core import Metric
 from prometheus_client.openmetrics.exposition import generate_latest
 
+from driftsim.simulator.analysis.ranking import oracle_share
 from driftsim.simulator.metrics.catalogue import Readings, families, series
 from driftsim.simulator.metrics.readings import Totals, gauges, position, stages, standing
 from driftsim.simulator.runs.result import Result
-from driftsim.simulator.standing import oracle_share
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.marginals.increments import Increments
 from driftsim.streams.timeline import Timeline

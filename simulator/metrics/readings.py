@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Any
 
+from driftsim.simulator.analysis.ranking import deployable
 from driftsim.simulator.metrics.catalogue import HELP, Readings, Series, series
-from driftsim.simulator.standing import deployable
 from driftsim.streams.timeline import Timeline
 
 ERRORS = ("marginal_error", "squared_error", "kl", "joint_error")

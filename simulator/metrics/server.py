@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.metrics_core import Metric
 
+from driftsim.simulator.live.stopping import stop_signals
 from driftsim.simulator.metrics.catalogue import Readings, families, series
 from driftsim.simulator.settings import Settings
-from driftsim.simulator.stopping import stop_signals
 from driftsim.simulator.terminal import note
 from driftsim.streams.errors import DriftsimError
 
 if TYPE_CHECKING:
-    from driftsim.simulator.engine import Engine
+    from driftsim.simulator.engine.loop import Engine
     from driftsim.simulator.metrics.sink import MetricsSink
 
 

@@ -5,14 +5,14 @@ from array import array
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from driftsim.simulator.analysis.verdict import drift_test
+from driftsim.simulator.engine.records import Record
 from driftsim.simulator.metrics.catalogue import Readings, series
 from driftsim.simulator.metrics.readings import Totals, gauges, position, stages, standing
-from driftsim.simulator.records import Record
-from driftsim.simulator.tally import Tally
-from driftsim.simulator.verdict import drift_test
+from driftsim.simulator.tasks.generation.tally import Tally
 
 if TYPE_CHECKING:
-    from driftsim.simulator.engine import Engine
+    from driftsim.simulator.engine.loop import Engine
 
 
 class MetricsSink:

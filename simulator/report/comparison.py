@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from driftsim.simulator.analysis.uncertainty import Mean
 from driftsim.simulator.report.axes import Axis
 from driftsim.simulator.report.charts import Chart
 from driftsim.simulator.report.pages import palette
 from driftsim.simulator.report.timelines import clock, grouping, noisy
 from driftsim.simulator.runs.result import Result
-from driftsim.simulator.uncertainty import Mean
 
 TASKS = {"links": "Links", "held_out_links": "Held-out links", "nodes": "Node classes"}
 FIGURES = {

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from driftsim.simulator.analysis.uncertainty import Mean
 from driftsim.simulator.runs.result import Result
-from driftsim.simulator.uncertainty import Mean
 from driftsim.streams.tokens.layout import Layout
 
 CLEAR_LEVEL = 0.99

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from driftsim.correctors.assembly import pieces
-from driftsim.correctors.plugins import Spec
+from driftsim.correctors.runtime.building import pieces
+from driftsim.correctors.runtime.plugins import Spec
 from driftsim.simulator.settings import GROUPS, UNRECORDED, Settings
 
 PLUG_INS = ("correctors", "generator", "predictor")

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from driftsim.simulator.records import Egos, Record, Scores
-from driftsim.simulator.scoring import Errors
+from driftsim.simulator.analysis.errors import Errors
+from driftsim.simulator.engine.records import Egos, Record, Scores
 from driftsim.streams import archive
 from driftsim.streams.arrays import Arrays
 from driftsim.streams.errors import DriftsimError

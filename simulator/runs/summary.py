@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from driftsim.correctors.plugins import label_of
-from driftsim.simulator import verdict
-from driftsim.simulator.engine import Engine
-from driftsim.simulator.prediction.summary import summarise as summarise_predictions
+from driftsim.correctors.runtime.plugins import label_of
+from driftsim.simulator.analysis import verdict
+from driftsim.simulator.analysis.uncertainty import Mean, known_mean
+from driftsim.simulator.engine.loop import Engine
 from driftsim.simulator.runs.result import FORMAT
 from driftsim.simulator.settings import GROUPS, TRAINED, UNRECORDED, Settings
-from driftsim.simulator.tally import FIGURES
-from driftsim.simulator.uncertainty import Mean, known_mean
+from driftsim.simulator.tasks.generation.tally import FIGURES
+from driftsim.simulator.tasks.links.summary import summarise as summarise_predictions
 from driftsim.streams.options import flag
 
 NO_FIGURES = dict.fromkeys((*FIGURES, "oracle_share", "bound_ratio", "foresight")) | {

@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from driftsim.simulator.records import EXAMPLES, Egos, Record
-from driftsim.simulator.tally import FIGURES, Tally
+from driftsim.simulator.engine.records import EXAMPLES, Egos, Record
+from driftsim.simulator.tasks.generation.tally import FIGURES, Tally
 from driftsim.streams.timeline import Timeline
 from driftsim.streams.tokens.layout import Layout
 

@@ -11,13 +11,13 @@ from driftsim.models.generator.examples import Examples
 from driftsim.models.generator.sampler import WindowSampler
 from driftsim.models.generator.settings import GeneratorTraining, SamplerSettings
 from driftsim.models.generator.training import descend, new_generator
-from driftsim.simulator.assembling import deploy
-from driftsim.simulator.compute import computing
-from driftsim.simulator.fitting import fit
-from driftsim.simulator.preparing import prepare
-from driftsim.simulator.scoring import busiest_slots, score
+from driftsim.simulator.analysis.errors import busiest_slots, score
+from driftsim.simulator.engine.compute import computing
+from driftsim.simulator.engine.inputs import prepare
+from driftsim.simulator.engine.setup import deploy
+from driftsim.simulator.engine.stopwatch import Stopwatch
+from driftsim.simulator.engine.training import fit
 from driftsim.simulator.settings import Settings
-from driftsim.simulator.stopwatch import Stopwatch
 from driftsim.simulator.studies.increments import increments
 from driftsim.simulator.studies.periods import Periods
 from driftsim.simulator.studies.plan import ARMS, Plan

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from driftsim.simulator.preparing import prepare
+from driftsim.simulator.engine.inputs import prepare
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.studies.plan import Plan
 from driftsim.streams.marginals.increments import Increments

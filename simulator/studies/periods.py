@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from driftsim.models.generator.examples import Examples, gather
-from driftsim.simulator.preparing import prepare
+from driftsim.simulator.engine.inputs import prepare
 from driftsim.simulator.settings import Settings
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.tokens.tokeniser import Tokeniser

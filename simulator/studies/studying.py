@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from driftsim.simulator.preparing import prepare
+from driftsim.simulator.engine.inputs import prepare
 from driftsim.simulator.report.pages import write_page
 from driftsim.simulator.runs.summary import command
 from driftsim.simulator.settings import Settings

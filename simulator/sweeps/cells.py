@@ -14,9 +14,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from driftsim.correctors.assembly import pieces
-from driftsim.correctors.faults import describe
-from driftsim.correctors.plugins import Spec
+from driftsim.correctors.runtime.building import pieces
+from driftsim.correctors.runtime.guard import describe
+from driftsim.correctors.runtime.plugins import Spec
 from driftsim.simulator.runs.fingerprint import PLUG_INS, SIDE_FILES
 from driftsim.streams.datasets import DATASETS
 from driftsim.streams.errors import DriftsimError

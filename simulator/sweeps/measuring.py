@@ -4,9 +4,9 @@ from dataclasses import astuple
 from math import isfinite
 from typing import Any
 
-from driftsim.simulator.replaying import replay
+from driftsim.simulator.analysis.uncertainty import Mean
+from driftsim.simulator.api import replay
 from driftsim.simulator.sweeps.table import ERRORS
-from driftsim.simulator.uncertainty import Mean
 
 
 def measure(data: str, **options: Any) -> dict[str, Any]:

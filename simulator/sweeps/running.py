@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from driftsim.correctors.faults import describe
+from driftsim.correctors.runtime.guard import describe
 from driftsim.simulator.sweeps.cells import Cell, Outcome, work
 from driftsim.simulator.sweeps.settings import WorkerSettings
 from driftsim.simulator.sweeps.workers import Workers, connect

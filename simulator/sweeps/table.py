@@ -6,8 +6,8 @@ from statistics import fmean, variance
 from typing import Any
 
 from driftsim.simulator import terminal
+from driftsim.simulator.analysis.uncertainty import Mean, known_mean
 from driftsim.simulator.sweeps.cells import Outcome
-from driftsim.simulator.uncertainty import Mean, known_mean
 
 ERRORS = ("squared_error", "marginal_error", "joint_error")
 RATIOS = ("oracle_share", "bound_ratio", "foresight")

@@ -3,18 +3,18 @@
 import json
 import reprlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from driftsim.streams.columns import EventColumns
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.limits import MAX_WINDOWS
 from driftsim.streams.mqtt.settings import LARGEST_PAYLOAD
-from driftsim.streams.pairs import pair_keys
-from driftsim.streams.snapshots import SIDES, Snapshot, simple_graph
+from driftsim.streams.snapshots import SIDES, Snapshot
 from driftsim.streams.timeline import LATEST, Timeline, Width, moment
 
 FORMAT = 1
@@ -199,8 +199,11 @@ def _snapshot(
     """`rows` are pairs of positions in `names`."""
     ids = sorted(set(names))
     position = dict(zip(ids, range(len(ids)), strict=True))
-    source, target = np.fromiter(map(position.__getitem__, names), np.int64, len(names))[rows].T
-    keys, proper = pair_keys(source, target), source != target
-    graph = simple_graph(np.array(ids, object), keys[proper], None if marks is None else marks[proper])
+    source, target = np.fromiter(map(position.__getitem__, names), np.int32, len(names))[rows].T
     start, end = timeline.starts([index, index + 1]).tolist()
-    return Snapshot(index, start, end, *graph)
+    proper = source != target
+    events = EventColumns(np.array(ids, object), source, target, np.full(len(source), start)).take(proper)
+    snapshot = Snapshot.of(index, start, end, events)
+    if marks is not None:
+        snapshot = snapshot.with_held_out(marks[proper][events.fixed_order])
+    return replace(snapshot, details=None)

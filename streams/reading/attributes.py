@@ -40,7 +40,8 @@ def with_attributes(events: Events, category: Column | None, features: list[Colu
         matrix = np.empty((len(events), len(features)), np.float32)
         for at, column in enumerate(features):
             matrix[:, at] = np.clip(loose_numbers(column), -_LARGEST, _LARGEST)
-        events = replace(events, features=np.nan_to_num(matrix, copy=False))
+        titles = tuple(f"feature {at + 1}" for at in range(len(features)))
+        events = replace(events, features=np.nan_to_num(matrix, copy=False), feature_names=titles)
     return events
 
 

@@ -3,8 +3,8 @@ import pytest
 from river import linear_model, time_series
 
 from driftsim.correctors import Observation, Window
-from driftsim.correctors.assembly import assemble, create
 from driftsim.correctors.river import River
+from driftsim.correctors.runtime.building import assemble, create
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.synthetic.processes import KINDS, marginal_process
 from driftsim.streams.tokens.context import Context

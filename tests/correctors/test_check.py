@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 
 from driftsim.correctors.anchor import Anchor
-from driftsim.correctors.names import DEFAULT, registered
+from driftsim.correctors.runtime.names import DEFAULT, registered
 from driftsim.correctors.testing import CheckFailed, check_corrector, forks, run_checks
 from driftsim.simulator.cli import main
 from driftsim.streams.tokens.layout import Layout

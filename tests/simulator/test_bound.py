@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from driftsim.simulator import DriftsimError, estimate_bound
-from driftsim.simulator.bound.effects import Means, Trends
-from driftsim.simulator.bound.estimator import BoundEstimator
+from driftsim.simulator.analysis.bound.effects import Means, Trends
+from driftsim.simulator.analysis.bound.estimator import BoundEstimator
 from driftsim.streams.synthetic.processes import KINDS, marginal_process
 
 NO_COVARIATES = np.empty(0)

@@ -9,7 +9,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from driftsim.simulator import replay
-from driftsim.simulator.engine import Engine
+from driftsim.simulator.engine.loop import Engine
 from driftsim.streams.tokens.tokeniser import Tokeniser
 
 CORRECTORS = [

@@ -9,15 +9,15 @@ import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
-from driftsim.simulator.prediction import top_links
-from driftsim.simulator.prediction.facade import (
+from driftsim.simulator.tasks.links import top_links
+from driftsim.simulator.tasks.links.hold_out import HoldOut
+from driftsim.simulator.tasks.links.settings import PredictionSettings, PredictorTraining
+from driftsim.simulator.tasks.links.task import (
     Predictions,
     check_inputs,
-    held_out_events,
     summarise,
     train_predictors,
 )
-from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
 from driftsim.streams.cutting import cut
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
@@ -28,6 +28,13 @@ from driftsim.streams.snapshots import Snapshot, SourcePeriod
 PERIOD = SourcePeriod(10, 13, 15)
 TRAINING = PredictorTraining(lemd_steps=60)
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/sklearn_predictor.py"
+
+
+def held_out_events(events, training, source_end, seed, clusters=None):
+    rule = (
+        HoldOut(training.hold_out, clusters) if clusters else HoldOut.fit(events, training, source_end, seed)
+    )
+    return rule._events(events), rule.clusters
 
 
 def stream_of(windows):

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from driftsim.simulator import replay
-from driftsim.simulator.prediction.facade import Predictions, check_inputs, summarise
-from driftsim.simulator.prediction.node_tables import read_feature_table, read_labels
-from driftsim.simulator.prediction.settings import PredictionSettings, PredictorTraining
+from driftsim.simulator.tasks.links.settings import PredictionSettings, PredictorTraining
+from driftsim.simulator.tasks.links.task import Predictions, check_inputs, summarise
+from driftsim.simulator.tasks.node_tables import read_feature_table, read_labels
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.settings import ReadSettings
 from driftsim.streams.snapshots import Snapshot, SourcePeriod

@@ -4,9 +4,9 @@ import pytest
 from scipy.signal import lfilter
 
 from driftsim.simulator import replay
-from driftsim.simulator.alarms import DriftAlarm
-from driftsim.simulator.scoring import score
-from driftsim.simulator.verdict import drift_test, ranking
+from driftsim.simulator.analysis.alarms import DriftAlarm
+from driftsim.simulator.analysis.errors import score
+from driftsim.simulator.analysis.verdict import drift_test, ranking
 from driftsim.streams.synthetic.edges import EdgeProcess
 from driftsim.streams.tokens.layout import Layout
 

@@ -45,8 +45,10 @@ def contents(snapshots):
 def test_snapshots_agree_with_sets_of_pairs(rows):
     rows = [(0, 1, 0, False), *(row for row in rows if row[0] != row[1])]
     source, target, time, held = map(np.array, zip(*rows, strict=True))
-    events = replace(Events.from_arrays(source, target, time, "made"), axis="numbers")
-    found = list(bin_events(events, 4).snapshots(held_out=held))
+    events = replace(Events.from_arrays(source, target, time, "made"), axis="numbers", weight=held * 1.0)
+    found = [
+        s.with_held_out(s.events.get("weight", np.empty(0)) == 1) for s in bin_events(events, 4).snapshots()
+    ]
     assert [s.start for s in found] == list(range(time.min() // 4 * 4, time.max() + 1, 4))
     for index, snapshot in enumerate(found):
         inside = [(str(u), str(v), h) for u, v, t, h in rows if snapshot.start <= t < snapshot.start + 4]

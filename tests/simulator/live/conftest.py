@@ -37,7 +37,7 @@ sys.exit(main(arguments))
 """
 # Forked from a server that has imported torch already, a process starts in milliseconds.
 FORKS = multiprocessing.get_context("forkserver")
-PRELOAD = ["driftsim.simulator.serving", "driftsim.simulator.replaying", "torch._dynamo"]
+PRELOAD = ["driftsim.simulator.live.serve", "driftsim.simulator.api", "torch._dynamo"]
 
 
 def wait_until(condition, seconds=90):

@@ -208,5 +208,5 @@ def test_an_unreachable_broker_is_said_before_any_waiting(driftsim, case, tmp_pa
 
 
 def test_publishing_does_not_load_torch():
-    code = "import sys, driftsim.simulator.publishing; exit('torch' in sys.modules)"
+    code = "import sys, driftsim.simulator.live.publish; exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

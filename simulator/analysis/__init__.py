@@ -1,0 +1,1 @@
+"""What the figures mean: errors, the bound, rankings, change and the verdict."""

@@ -1,0 +1,99 @@
+"""What a data set holds and how its marginals move, with no training and no torch."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from driftsim.simulator.analysis.bound.estimator import FEWEST_WINDOWS, WARM_UP, BoundEstimator
+from driftsim.simulator.engine.loading import load
+from driftsim.simulator.settings import Settings
+from driftsim.simulator.terminal import number, paragraphs, table
+from driftsim.streams.binning import bin_events
+from driftsim.streams.marginals.increments import Increments
+from driftsim.streams.marginals.sampling_noise import sampling_noise
+from driftsim.streams.tokens.tokeniser import Tokeniser
+
+SLOTS_SHOWN = 6
+
+
+def inspect(data: Any, **options: Any) -> dict[str, Any]:
+    """The figures of `driftsim inspect --json`. They cover the whole file, not just its target period."""
+    settings = Settings.of(**options)
+    events, cutting = load(data, settings)
+    windows = bin_events(events, cutting.every)
+    tokeniser = Tokeniser(settings.tokens, settings.common.seed)
+    slots = tokeniser.layout.slots
+    estimator, increments, noise = BoundEstimator(slots), Increments(slots), []
+    for index, pool, tokens in tokeniser.tokenise(windows.snapshots()):
+        marginal = tokens.mean(0)
+        estimator.update(index, marginal, np.zeros(slots), np.empty(0))
+        increments.update(index, marginal)
+        noise.append(sampling_noise(marginal, len(pool)))
+    bound, pooled = estimator.bound(), increments.statistics()
+    share = min(1.0, float(np.mean(noise)) / bound.variance) if bound and bound.variance else None
+    each = {name: increments.statistics(slot) for slot, name in enumerate(tokeniser.layout.names)}
+    return {
+        "format": 1,
+        "data": events.name,
+        "events": len(events),
+        "nodes": len(events.ids),
+        "snapshots": windows.count,
+        "skipped": events.skipped,
+        "bipartite": events.bipartite,
+        "first": windows.timeline.label(events.time.min()),
+        "last": windows.timeline.label(events.time.max()),
+        "every": windows.timeline.every,
+        "notes": [*events.notes, *windows.notes],
+        "season": estimator.past.seasons.season,
+        "bound": bound and asdict(bound) | {"noise_share": share, "from": "the stream alone"},
+        "increments": pooled and asdict(pooled),
+        "slots": {name: asdict(statistics) for name, statistics in each.items() if statistics},
+    }
+
+
+def describe(found: dict[str, Any]) -> str:
+    blocks = [
+        paragraphs(
+            [
+                f"{found['data']}: {found['events']:,} events between {found['nodes']:,} nodes, "
+                f"from {found['first']} to {found['last']}, "
+                f"in {found['snapshots']:,} snapshots of {found['every']}.",
+                *found["notes"],
+            ]
+        )
+    ]
+    said = [f"Season: {found['season']} windows." if found["season"] else "Season: none found."]
+    if not (bound := found["bound"]):
+        said.append(f"Floor: no estimate, since it needs {WARM_UP + FEWEST_WINDOWS} windows with a pool.")
+    else:
+        said.append(
+            f"Floor under squared error, estimated from the stream alone: {bound['variance']:.2e} "
+            f"(90% interval {bound['low']:.2e} to {bound['high']:.2e}). "
+            f"About {bound['noise_share'] or 0:.0%} of it is sampling noise."
+        )
+    if pooled := found["increments"]:
+        moving = {
+            name: slot for name, slot in found["slots"].items() if slot["variance"] or slot["mean_squared"]
+        }
+        busiest = sorted(moving.items(), key=lambda item: -item[1]["variance"])[:SLOTS_SHOWN]
+        header = ["increments", "mean", "variance", "autocorrelation", "sign persistence", "extrapolation"]
+        blocks.append(table(header, [_row(name, slot) for name, slot in [("pooled", pooled), *busiest]]))
+        wins = pooled["extrapolation_wins"]
+        said.append(
+            f"Theorem 7: extrapolation {'beats' if wins else 'does not beat'} persistence, since the "
+            f"squared mean {pooled['mean_squared']:.2e} is {'above' if wins else 'not above'} "
+            f"v (1 - 2 rho) = {pooled['threshold']:.2e}. "
+            f"It wins in {sum(slot['extrapolation_wins'] for slot in moving.values())} of "
+            f"the {len(moving)} slots that move."
+        )
+        said.append(
+            "Sampling noise alone gives an autocorrelation near -0.5. To test for drift, use driftsim run."
+        )
+    return "\n\n".join([*blocks, paragraphs(said)])
+
+
+def _row(name: str, slot: dict[str, Any]) -> list[str]:
+    sizes = [number(slot[key], ".2e") for key in ("mean", "variance")]
+    shares = [number(slot[key], ".2f") for key in ("autocorrelation", "sign_persistence")]
+    return [name, *sizes, *shares, "wins" if slot["extrapolation_wins"] else "loses"]

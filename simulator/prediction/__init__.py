@@ -1,1 +1,0 @@
-"""Link prediction and node classification in a replay: training, scoring and the summary."""

@@ -1,0 +1,1 @@
+"""What is deployed and scored in each window. The engine knows none of these by name."""

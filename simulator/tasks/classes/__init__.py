@@ -1,0 +1,1 @@
+"""Node classifiers, scored on each window's new nodes."""

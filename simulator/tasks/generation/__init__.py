@@ -1,0 +1,1 @@
+"""The generator and its correctors, scored on each window's tokens."""

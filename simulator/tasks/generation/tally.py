@@ -1,0 +1,100 @@
+"""Where a run stands: running means, the live bound, and the drift's statistics."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftsim.simulator.analysis.alarms import DriftAlarm
+from driftsim.simulator.analysis.bound.estimator import Bound, BoundEstimator
+from driftsim.simulator.analysis.errors import Errors
+from driftsim.simulator.analysis.ranking import oracle_share
+from driftsim.simulator.engine.records import Scores
+from driftsim.streams.marginals.increments import Increments
+from driftsim.streams.marginals.sampling_noise import sampling_noise
+
+FIGURES = [spec.name for spec in fields(Errors)]
+
+
+class Tally:
+    """All of it covers the scored windows so far."""
+
+    def __init__(self, names: Sequence[str], oracles: Sequence[str], slots: int, covariates: int) -> None:
+        self.names, self.oracles, self.has_covariates = list(names), list(oracles), covariates > 0
+        self.estimator = BoundEstimator(slots, covariates, len(names))
+        self.increments = Increments(slots)
+        self.windows = 0
+        self.unscored = 0
+        """Target windows that had edges and an empty pool."""
+        self.bound: Bound | None = None
+        self.alarms: list[int] = []
+        self.calibration: list[Errors] = []
+        """The uncorrected generator's errors in each calibration window."""
+        self.activity = {part: array("d") for part in ("stopping", "calibration", "target")}
+        """The share of slots that are on, in each stopping, calibration and scored window."""
+        self.source_sum, self.source_windows = np.zeros(slots), 0
+        self._alarm, self._noise = DriftAlarm(), 0.0
+        self._sums = {name: np.zeros(len(FIGURES)) for name in names}
+
+    def warm(self, index: int, part: str, scores: Scores, covariates: NDArray[np.float64]) -> None:
+        """A window before scoring starts."""
+        self.estimator.update(index, scores.observed, scores.forecast, covariates, counted=False)
+        if part != "target":
+            self.source_sum, self.source_windows = self.source_sum + scores.observed, self.source_windows + 1
+        if part == "calibration":
+            self.calibration.append(scores.errors["none"])
+        if part in ("stopping", "calibration"):
+            self.activity[part].append(scores.observed.mean())
+            self._alarm.update(scores.errors["none"].marginal_error)
+
+    def update(self, index: int, scores: Scores, covariates: NDArray[np.float64]) -> None:
+        outputs = scores.generated | scores.targets
+        probes = [outputs.get(name, scores.forecast) for name in self.names]
+        self.estimator.update(index, scores.observed, scores.forecast, covariates, probes)
+        self.increments.update(index, scores.observed)
+        self.windows, self.bound = self.windows + 1, self.estimator.bound()
+        self.activity["target"].append(scores.observed.mean())
+        self._noise += sampling_noise(scores.observed, scores.pool)
+        self._sums = {
+            name: self._sums[name] + np.array([*vars(e).values()], float) for name, e in scores.errors.items()
+        }
+        if self._alarm.update(scores.errors["none"].marginal_error):
+            self.alarms.append(index)
+
+    @property
+    def noise_share(self) -> float | None:
+        """About how much of the floor comes from counting a finite pool."""
+        if self.bound is None or not self.bound.variance:
+            return None
+        return min(1.0, self._noise / self.windows / self.bound.variance)
+
+    def correctors(self) -> dict[str, dict[str, Any]]:
+        """The figures of each corrector that has been scored in every window. Undefined ones are None."""
+        if not self.windows:
+            return {}
+        means = {
+            name: {
+                key: None if np.isnan(v) else float(v)
+                for key, v in zip(FIGURES, sums / self.windows, strict=True)
+            }
+            for name, sums in self._sums.items()
+        }
+        none, oracle = self._sums["none"][0], self._sums["oracle"][0]
+        foresight = dict(zip(self.names, self.estimator.foresight() or [], strict=False))
+        floor = self.bound.variance * self.windows if self.bound else 0.0
+        return {
+            name: {
+                **means[name],
+                "oracle_share": oracle_share(sums[0], none, oracle),
+                "bound_ratio": float(sums[1] / floor) if floor else None,
+                "foresight": foresight[name].share if foresight else None,
+                "leak_suspected": bool(foresight)
+                and foresight[name].leak_suspected
+                and name not in self.oracles,
+                "sees_present": name in self.oracles,
+            }
+            for name, sums in self._sums.items()
+        }

@@ -1,0 +1,1 @@
+"""Link predictors and their correctors, scored on each window's edges."""
