@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from driftsim.streams.columns import EventColumns
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.limits import MAX_NODES
+from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.timeline import Axis
 
 SELF_LOOP = "self-loop"
+_UNIX = EventFormat(time_unit="s")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,12 @@ class Events(EventColumns):
     """What one of the file's own numbers is worth in `time`: 0.001 for milliseconds."""
     settled: float = -np.inf
     """The time of the first row that tells day from month, where the rows had to tell."""
+    format: EventFormat = _UNIX
+    """How the input was written. Its axis and sides follow those above."""
+
+    def __post_init__(self) -> None:
+        if self.format.axis != self.axis or self.format.bipartite != self.bipartite:
+            object.__setattr__(self, "format", replace(self.format, axis=self.axis, bipartite=self.bipartite))
 
     @classmethod
     def from_arrays(cls, source: ArrayLike, target: ArrayLike, time: ArrayLike, name: str) -> "Events":

@@ -18,9 +18,13 @@ class ReadSettings:
         None, "the source, target and time columns, by name or counted from 1", "SOURCE,TARGET,TIME"
     )
     category_column: str | None = option(None, "the column that holds each event's category", "COLUMN")
+    weight_column: str | None = option(None, "the column that holds each event's weight", "COLUMN")
     time_unit: str | None = option(None, "what a time that is a plain number counts", choices=TIME_UNITS)
     date_format: str | None = option(None, "dmy, mdy, ymd or a strptime format, for dates", "FORMAT")
-    decimal: str | None = option(None, "the decimal mark in times and side files", choices=("point", "comma"))
+    timezone: str | None = option(
+        None, "the zone, such as Europe/Paris, of windows and of times without one; UTC if absent", "ZONE"
+    )
+    decimal: str | None = option(None, "the decimal mark in numbers", choices=("point", "comma"))
     encoding: str = option("utf-8", "the text encoding of the data and the side files", "NAME")
     bipartite: bool = option(False, "sources and targets are different nodes, even where their ids agree")
     start: Moment | None = option(None, "leave out events before this time", "TIME")

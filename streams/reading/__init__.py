@@ -1,42 +1,17 @@
 """Files, tables and graphs to events."""
 
-import os
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from driftsim.streams.datasets import DATASETS, dataset_path
-from driftsim.streams.errors import DriftsimError
-from driftsim.streams.events import Events
-from driftsim.streams.reading.assembly import assemble, trimmed
-from driftsim.streams.reading.columns import is_header
-from driftsim.streams.reading.sources import file_table, object_table
-from driftsim.streams.settings import ReadSettings
+if TYPE_CHECKING:
+    from driftsim.streams.reading.inputs import read_events
 
-_DEFAULTS = ReadSettings()
+__all__ = ["read_events"]
 
 
-def read_events(data: Any, settings: ReadSettings = _DEFAULTS, *, attributes: bool = False) -> Events:
-    """Read a path, a data set's name, a DataFrame, a networkx graph or a TemporalData; or trim `Events`.
+def __getattr__(name: str) -> Any:
+    """The reader is loaded on first use, so that `format` can be imported without pandas."""
+    if name not in __all__:
+        raise AttributeError(name)
+    from driftsim.streams.reading.inputs import read_events
 
-    With `attributes`, the events carry their category and features, and come in time order.
-    """
-    if isinstance(data, Events):
-        return trimmed(data, settings, {})
-    if not isinstance(data, str | os.PathLike):
-        return assemble(object_table(data), settings, attributes)
-    path = Path(data)
-    name, citation = path.name, []
-    if not path.is_file() and (dataset := DATASETS.get(str(data).lower())):
-        name, citation = name.lower(), [f"Please cite: {dataset.citation}."]
-        unset = {
-            field: value for field, value in dataset.settings.items() if getattr(settings, field) is None
-        }
-        path, settings = dataset_path(name), replace(settings, **unset)
-    elif not path.exists():
-        known = "" if path.suffix or os.sep in str(data) else f", nor a data set ({', '.join(DATASETS)})"
-        raise DriftsimError(f"no such file: {data}{known}")
-    table = file_table(path, name, settings.encoding, partial(is_header, columns=settings.columns))
-    events = assemble(table, settings, attributes)
-    return replace(events, notes=citation + events.notes)
+    return read_events

@@ -2,66 +2,79 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import SELF_LOOP, Events
 from driftsim.streams.reading import names
-from driftsim.streams.reading.attributes import attribute_columns, in_fixed_order, with_attributes
-from driftsim.streams.reading.columns import Roles, roles
+from driftsim.streams.reading.attributes import attribute_arrays, attribute_columns
+from driftsim.streams.reading.columns import roles
 from driftsim.streams.reading.dates import Unreadable
 from driftsim.streams.reading.doubts import doubts
-from driftsim.streams.reading.ids import number_ids
-from driftsim.streams.reading.table import Column, Table, as_text
-from driftsim.streams.reading.times import Times, parse_times
+from driftsim.streams.reading.format import EventFormat
+from driftsim.streams.reading.ids import missing_ids, number_ends
+from driftsim.streams.reading.numbers import decimal_mark
+from driftsim.streams.reading.table import Column, Table
+from driftsim.streams.reading.times import UNIX_FROM, Times, joined, parse_times
 from driftsim.streams.settings import ReadSettings
-from driftsim.streams.snapshots import SIDES
-from driftsim.streams.timeline import label, moment
+from driftsim.streams.timeline import UNITS, label, moment
 
 _BLANK = "blank"
 
 
-def assemble(table: Table, settings: ReadSettings, attributes: bool) -> Events:
-    found = roles(table, settings.columns)
-    category, features = (
-        attribute_columns(table, found, settings.category_column) if attributes else (None, [])
+def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) -> Events:
+    found = roles(table, settings.columns, known)
+    more = attribute_columns(table, found, settings, known)
+    texts = [at for at in (found.source, found.target, *found.time, more.category) if at is not None]
+    numeric = [at for at in (more.weight, *more.features.values()) if at is not None and at not in texts]
+    earlier = known or EventFormat()
+    written = EventFormat(
+        bipartite=settings.bipartite or found.bipartite or earlier.bipartite,
+        source=table.title(found.source),
+        target=table.title(found.target),
+        time=tuple(map(table.title, found.time)),
+        weight=None if more.weight is None else table.title(more.weight),
+        category=None if more.category is None else table.title(more.category),
+        features=tuple(more.features),
+        time_unit=settings.time_unit or names.time_unit(table.title(found.time[0])),
+        date_format=settings.date_format,
+        decimal=settings.decimal
+        or decimal_mark([row[at] for row in table.rows for at in numeric[:20]])
+        or earlier.decimal,
+        timezone=settings.timezone or earlier.timezone,
     )
-    wanted = [found.source, found.target, *found.time, *features, *([] if category is None else [category])]
-    columns = dict(zip(wanted, table.read(wanted), strict=True))
-    bipartite = settings.bipartite or found.bipartite
-    ends = [columns[found.source], columns[found.target]]
+    columns = table.read(*((texts + numeric, []) if written.decimal == "comma" else (texts, numeric)))
     with ThreadPoolExecutor(3) as pool:
-        parsing = pool.submit(_times, table, found, columns, settings)
-        sides = [number_ids(part, pool) for part in ([ends[:1], ends[1:]] if bipartite else [ends])]
+        time = joined([columns[at] for at in found.time], written.time)
+        parsing = pool.submit(_times, table, time, written, known)
+        ids, ends = number_ends(columns[found.source], columns[found.target], written.bipartite, pool.map)
         times = parsing.result()
-    # A missing id is the empty text, which sorts first.
-    lacking = [codes == 0 for ids, side in sides for codes in side if ids[0] == ""]
-    if bipartite:
-        (sources, [source]), (targets, [target]) = sides
-        ids, target = np.concatenate([SIDES[0] + sources, SIDES[1] + targets]), target + len(sources)
-    else:
-        [(ids, [source, target])] = sides
-    events = Events(ids, source, target, times.values, table.name, bipartite)
-    events = replace(events, axis=times.axis, unit=times.unit, settled=times.settled)
-    events = with_attributes(
-        events, None if category is None else columns[category], [columns[at] for at in features]
+    written = replace(times.format, decimal=written.decimal or ("point" if table.delimiter == "," else None))
+    weight, category, *features = map(columns.get, (more.weight, more.category, *more.features.values()))
+    events = Events(
+        ids,
+        *ends,
+        times.values,
+        table.name,
+        written.bipartite,
+        axis=written.axis,
+        unit=float(UNITS.get(written.time_unit or "s", 1)),
+        settled=times.settled,
+        format=written,
+        **attribute_arrays(weight, category, features, len(time), written),
     )
-    events = trimmed(events, settings, _faults(events, lacking))
-    events = replace(
-        events,
-        notes=[
-            _columns_note(table, found, times),
-            *events.notes,
-            *doubts(events, table, found, settings.time_unit is not None),
-        ],
-    )
-    return in_fixed_order(events) if attributes else events
+    events = trimmed(events, settings, _faults(events))
+    ignored = [table.title(at) for at in table.data_columns if at not in texts + numeric]
+    notes = [
+        _columns_note(found.how, times, ignored),
+        *events.notes,
+        *doubts(events, table, found, bool(settings.time_unit or known)),
+    ]
+    return replace(events, notes=notes)
 
 
 def trimmed(events: Events, settings: ReadSettings, faults: dict[str, NDArray[np.bool_]]) -> Events:
@@ -95,31 +108,39 @@ def naming_the_cell(where: str, table: Table | None = None) -> Iterator[None]:
         raise DriftsimError(f"{where}{line}: {error.value[:60]!r} {error.cure}") from None
 
 
-def _times(table: Table, found: Roles, columns: dict[int, Column], settings: ReadSettings) -> Times:
-    column = columns[found.time[0]]
-    if len(found.time) > 1:
-        column = pc.binary_join_element_wise(
-            *(as_text(columns[at]).cast(pa.string()) for at in found.time), " "
-        )
-    if settings.time_unit is None:
-        settings = replace(settings, time_unit=names.time_unit(table.title(found.time[0])))
+def _times(table: Table, column: Column, given: EventFormat, known: EventFormat | None) -> Times:
+    """As the model's training data were read, unless that does not fit or an option says otherwise."""
+    if known and (known.time_unit or known.date_format) and not (given.time_unit or given.date_format):
+        stored = replace(given, axis=known.axis, time_unit=known.time_unit, date_format=known.date_format)
+        with suppress(Unreadable):
+            times = parse_times(column, stored, table.delimiter)
+            # Seconds that are taken for milliseconds all fall in January 1970.
+            latest = np.fmax.reduce(times.values, initial=0)
+            scale = float(UNITS.get(times.format.time_unit or "s", 1))
+            if not latest < UNIX_FROM["s"] <= latest / scale / 10 or known.time_unit not in UNIX_FROM:
+                return times
     with naming_the_cell(table.name, table):
-        return parse_times(column, settings, table.semicolons)
+        return parse_times(column, given, table.delimiter)
 
 
-def _faults(events: Events, lacking: list[NDArray[np.bool_]]) -> dict[str, NDArray[np.bool_]]:
+def _faults(events: Events) -> dict[str, NDArray[np.bool_]]:
     timeless, faults = np.isnan(events.time), {}
-    if len(lacking) == 2:
-        faults[_BLANK] = lacking[0] & lacking[1] & timeless
-    if lacking:
-        faults["no source or target"] = lacking[0] | lacking[-1]
+    if missing := missing_ids(events.ids, events.bipartite):
+        source, target = np.isin(events.source, missing), np.isin(events.target, missing)
+        faults = {_BLANK: source & target & timeless, "no source or target": source | target}
     return faults | {"no time": timeless, SELF_LOOP: events.source == events.target}
 
 
-def _columns_note(table: Table, found: Roles, times: Times) -> str:
-    source, target, time = (
-        table.title(found.source),
-        table.title(found.target),
-        "+".join(map(table.title, found.time)),
-    )
-    return f"Columns, {found.how}: source = {source}, target = {target}, time = {time} ({times.how})."
+def _columns_note(how: str, times: Times, ignored: list[str]) -> str:
+    def some(titles: list[str]) -> str:
+        return ", ".join(titles[:8]) + f" and {len(titles) - 8:,} more" * (len(titles) > 8)
+
+    written = times.format
+    used = {
+        "source": written.source,
+        "target": written.target,
+        "time": f"{'+'.join(written.time)} ({times.how})",
+    }
+    used |= {"weight": written.weight, "category": written.category, "features": some(list(written.features))}
+    listed = ", ".join(f"{role} = {title}" for role, title in used.items() if title)
+    return f"Columns, {how}: {listed}." + f" Ignored: {some(ignored)}." * bool(ignored)

@@ -1,57 +1,105 @@
-"""What a table says about its events besides their ends and times."""
+"""What a table says about its events besides their ends and times. Only its first rows choose the columns."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from driftsim.streams.events import Events
+from driftsim.streams.errors import DriftsimError
 from driftsim.streams.reading import names
 from driftsim.streams.reading.columns import Roles, position
-from driftsim.streams.reading.table import NUMBER, Column, Table, as_text, distinct, loose_numbers
+from driftsim.streams.reading.format import EventFormat
+from driftsim.streams.reading.ids import id_text
+from driftsim.streams.reading.numbers import read_numbers
+from driftsim.streams.reading.table import NUMBER, Column, Table, distinct
+from driftsim.streams.settings import ReadSettings
 
 _LARGEST = float(np.finfo(np.float32).max)
 
 
+@dataclass(frozen=True)
+class Attributes:
+    weight: int | None
+    category: int | None
+    features: dict[str, int | None]
+    """By name. None for one that the model's training data had, and this table lacks."""
+
+
 def attribute_columns(
-    table: Table, roles: Roles, category_column: str | None
-) -> tuple[int | None, list[int]]:
-    """The positions of the category and of the features. Row numbers and labels are no features."""
-    header = table.header or ["?"] * table.width
-    taken = [roles.source, roles.target, *roles.time]
-    category = (
-        names.category(header)
-        if category_column is None
-        else position(table, category_column, "--category-column")
-    )
-    taken += names.not_features(header) + names.times(header)
-    return category, [
-        at for at in table.data_columns if at != category and at not in taken and table.mostly(at, NUMBER)
-    ]
+    table: Table, roles: Roles, settings: ReadSettings, known: EventFormat | None
+) -> Attributes:
+    header, titles = table.header or [""] * table.width, list(map(table.title, range(table.width)))
+    free = [at for at in table.data_columns if at not in (roles.source, roles.target, *roles.time)]
+    numeric = [at for at in free if table.mostly(at, NUMBER)]
 
-
-def with_attributes(events: Events, category: Column | None, features: list[Column]) -> Events:
-    if category is not None:
-        values, codes = distinct(as_text(category))
-        events = replace(events, category=values.to_numpy(zero_copy_only=False)[codes])
-    if features:
-        matrix = np.empty((len(events), len(features)), np.float32)
-        for at, column in enumerate(features):
-            matrix[:, at] = np.clip(loose_numbers(column), -_LARGEST, _LARGEST)
-        titles = tuple(f"feature {at + 1}" for at in range(len(features)))
-        events = replace(events, features=np.nan_to_num(matrix, copy=False), feature_names=titles)
-    return events
-
-
-def in_fixed_order(events: Events) -> Events:
-    """Sorted by all they hold, so that what is fitted to the rows cannot depend on the file's order."""
-    keys: list[NDArray] = [events.target, events.source, events.time]
-    if events.category is not None:
-        keys.insert(0, pc.rank(pa.array(events.category), tiebreaker="dense").to_numpy())
-    if events.features is not None:
-        keys.insert(
-            0, np.einsum("ij,j->i", events.features, np.sqrt(np.arange(2, 2 + events.features.shape[1])))
+    def choose(given: str | None, option: str, own: str | None, likely: list[Any]) -> int | None:
+        if given is not None:
+            return position(table, given, option)
+        return next(
+            (at for at in [titles.index(own) if own in titles else None, *likely] if at in free), None
         )
-    return events.take(np.lexsort(keys))
+
+    # Without names, a weight stands between the ends and the time, and a category between the ends.
+    places = () if table.header else (roles.source, roles.target, roles.time[0])
+    category = choose(
+        settings.category_column,
+        "--category-column",
+        known and known.category,
+        [names.category(header), 1 if places[:2] == (0, 2) else None],
+    )
+    likely = [
+        at for at in names.weights(header) + [2] * (places == (0, 1, 3)) if at in numeric and at != category
+    ]
+    weight = choose(settings.weight_column, "--weight-column", known and known.weight, likely)
+    if settings.weight_column and weight is not None:
+        cells = [row[weight] for row in table.rows if row[weight]]
+        if cells and np.isnan(read_numbers(pa.chunked_array([cells]))).all():
+            raise DriftsimError(
+                f"--weight-column {settings.weight_column} holds no numbers, but {cells[0][:60]!r}"
+            )
+    features = [at for at in numeric if at != category and at not in names.not_features(header)]
+    # A model that recorded no columns was given all of these.
+    if known is None or known.source is not None:
+        features = [at for at in features if at != weight and _measures(table, at, roles.time[0])]
+    if known and set(known.features) & {titles[at] for at in free}:
+        return Attributes(
+            weight, category, {n: titles.index(n) if n in titles else None for n in known.features}
+        )
+    return Attributes(weight, category, {titles[at]: at for at in features})
+
+
+def _measures(table: Table, at: int, time: int) -> bool:
+    """Neither a row's number, nor a label, nor a second time."""
+    if table.header and names.is_no_measure(table.header[at]):
+        return False
+    values, times = (read_numbers(pa.chunked_array([[row[k] for row in table.rows]])) for k in (at, time))
+    counts_rows = len(values) > 5 and np.all(np.diff(values) == 1)
+    return not counts_rows and not np.mean((times > 1e8) & (np.abs(values - times) < times / 10)) > 0.5
+
+
+def attribute_arrays(
+    weight: Column | None,
+    category: Column | None,
+    features: list[Column | None],
+    count: int,
+    written: EventFormat,
+) -> dict[str, Any]:
+    """The fields of `Events` that these columns fill."""
+    arrays: dict[str, Any] = {}
+    if weight is not None:
+        arrays["weight"] = read_numbers(weight, written.decimal)
+    if category is not None:
+        values, codes = distinct(category)
+        arrays["category"] = np.array(list(map(id_text, values.to_pylist())), object)[codes]
+    if features:
+        matrix = np.full((count, len(features)), np.nan, np.float32)
+        for at, column in enumerate(features):
+            if column is not None:
+                matrix[:, at] = read_numbers(column, written.decimal).clip(-_LARGEST, _LARGEST)
+        arrays |= {"features": matrix, "feature_names": feature_names(written)}
+    return arrays
+
+
+def feature_names(written: EventFormat) -> tuple[str, ...]:
+    return tuple(f"column {name}" if name.isdecimal() else name for name in written.features)

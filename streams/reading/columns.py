@@ -1,5 +1,6 @@
 """Which columns hold the source, the target and the time."""
 
+import re
 import shlex
 from dataclasses import dataclass
 from itertools import takewhile
@@ -7,6 +8,7 @@ from itertools import takewhile
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.reading import names
 from driftsim.streams.reading.content import by_content
+from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.reading.table import CLOCK, DATE, Table, mostly, timelike
 
 
@@ -27,7 +29,12 @@ def is_header(row: list[str], columns: str | None) -> bool:
     return not timelike(row[-1] if len(row) <= 3 else row[2]) and bool(names.ends(row) and names.times(row))
 
 
-def roles(table: Table, columns: str | None) -> Roles:
+def roles(table: Table, columns: str | None, known: EventFormat | None = None) -> Roles:
+    titles = list(map(table.title, range(table.width)))
+    own = [known.source, known.target, *known.time] if known and columns is None else [None]
+    if all(title in titles for title in own) and table.mostly(titles.index(own[2]), re.compile(r".*\d.*")):
+        source, target, *times = map(titles.index, own)
+        return Roles(source, target, times, "as in training", False)
     if columns is not None:
         (source, target, time), how = _given(table, _items(columns)), "as given"
     elif found := _by_name(table):

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from driftsim.streams.reading.table import CLOCK, DATE, NUMBER, Column, Table, as_text, loose_numbers
+from driftsim.streams.reading.numbers import read_numbers
+from driftsim.streams.reading.table import CLOCK, DATE, NUMBER, Column, Table, as_text
 from driftsim.streams.reading.times import YEARS
 
 _SAMPLE = 20_000
@@ -27,7 +28,7 @@ class _Sample:
 
     @cached_property
     def values(self) -> NDArray[np.float64]:
-        numbers = loose_numbers(self.cells)
+        numbers = read_numbers(self.cells)
         return numbers[np.isfinite(numbers)] if np.isfinite(numbers).any() else np.zeros(1)
 
     @property
@@ -74,7 +75,7 @@ def by_content(table: Table) -> tuple[tuple[int, int, int], bool]:
     if len(used) < 3:
         return (0, 1, 2), False
     wide, used = len(used) > _MOST_COLUMNS, used[:_MOST_COLUMNS]
-    samples = [_sample(column) for column in table.read(used)]
+    samples = [_sample(column) for column in table.read(used, []).values()]
     dates = [place for place, at in enumerate(used) if table.mostly(at, DATE)]
     numbers = [place for place, at in enumerate(used) if table.mostly(at, NUMBER) and place != 1]
     stamps = dates or _unix_columns(samples, numbers)

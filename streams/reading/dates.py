@@ -1,26 +1,37 @@
-"""Dates as people and spreadsheets write them, to Unix seconds. A time without a zone is taken as UTC."""
+"""Dates as people and spreadsheets write them, to Unix seconds. pandas parses them."""
 
 import re
 import warnings
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from driftsim.streams.errors import DriftsimError
-from driftsim.streams.timeline import DAY
+from driftsim.streams.zones import from_local
 
-ORDERS = {"ymd": "year, month, day", "dmy": "day, month, year", "mdy": "month, day, year"}
+ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
 
-_PATTERN = (
-    r"(?i)^(?P<a>\d{1,4})[-/.] ?(?P<b>\d\d?)(?:[-/.] ?(?P<c>\d{1,4})\.?)?"
-    r"(?:(?:T|,?[\s\x{a0}]+)(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?)?"
-    r"[\s\x{a0}\x{202f}]*(?:(?P<half>[ap])\.?m\.?)?\s*(?:Z|UTC|GMT)?"
-    r"(?:(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?(?: UTC| ?\[[\w/+-]+\])?)?$"
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+# pandas would make up a missing year.
+_WORDED = re.compile(rf"(?i)(?=.*{_MONTH})(?=.*(?<![-+:\d])\d{{4}}\b)|\d\d?[- ]{_MONTH}[a-z]*[- ]\d\d")
+_ZONED = r"(?i)(:\d\d|\dT\d\d)[\d.,]*( ?[ap]m)? ?(Z|UTC?|GMT|[-+]\d\d?(:?\d\d)?)\b"
+_YEAR_LAST = r"^(\d\d?)-(\d\d?)-(\d{4}|\d\d)\b"
+# Each order's day, respelled as ISO. Two digits of a year are 1969 to 2068, as in POSIX.
+_REORDER = {
+    "ymd": (r"^\d\d-\d\d?-\d\d?\b", r"\0"),
+    "dmy": (_YEAR_LAST, r"\3-\2-\1"),
+    "mdy": (_YEAR_LAST, r"\3-\1-\2"),
+}
+_CENTURIES = ((r"^(69|[7-9]\d)-", r"19\0"), (r"^\d\d-", r"20\0"))
+_TIDY = (
+    (r"^(\d{1,4})[-/.] ?(\d\d?)[-/.] ?(\d{1,4})\.?(?:(?:T|,?[\s\pZ]+)(\d)|$)", r"\1-\2-\3 \4"),
+    (r"(?i)[\s\pZ]*[ap]\.?m\b\.?| ?(UTC|GMT)| ?\[[\w/+-]+\]| $", ""),
+    (r"(:\d\d),", r"\1."),
 )
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 
 
 class Unreadable(Exception):
@@ -33,109 +44,88 @@ class Unreadable(Exception):
 @dataclass(frozen=True)
 class Dates:
     seconds: NDArray[np.float64]
-    how: str
+    date_format: str | None
     settled: float = -np.inf
 
 
-def parse_dates(texts: pa.Array, date_format: str | None) -> Dates:
+def parse_dates(texts: pa.Array, date_format: str | None, zone: str | None, alone: bool = False) -> Dates:
+    """All in one order of day, month and year, or if `alone`, each as if the others were not there."""
+    zoned = _matches(texts, _ZONED)
     if date_format is not None and date_format not in ORDERS:
         if "%" not in date_format:
             raise DriftsimError(
-                f"--date-format {date_format!r} must be dmy, mdy, ymd or a format such as %d.%m.%Y"
+                f"--date-format {date_format!r} must be dmy, mdy, ymd or a format, as %d.%m.%Y"
             )
-        return Dates(_by_pandas(texts, date_format), f"dates as {date_format}")
-    parts = pc.extract_regex(texts, _PATTERN)
-    numeric = parts.is_valid().to_numpy(zero_copy_only=False)
-    seconds = np.empty(len(texts))
-    dates = _numeric(texts.filter(numeric), parts.filter(numeric), date_format)
-    seconds[numeric] = dates.seconds
-    if not numeric.all():
-        seconds[~numeric] = _worded(texts.filter(~numeric))
-    return Dates(seconds, dates.how, dates.settled)
-
-
-def _numeric(texts: pa.Array, parts: pa.StructArray, order: str | None) -> Dates:
-    def number(name: str, absent: str = "0") -> NDArray[np.float64]:
-        cells = pc.replace_substring(parts.field(name), ",", ".")
-        return pc.if_else(pc.equal(cells, ""), absent, cells).cast(pa.float64()).to_numpy()
-
-    def lowered(name: str) -> NDArray[np.object_]:
-        return pc.utf8_lower(parts.field(name)).to_numpy(zero_copy_only=False)
-
-    hour, minute, second, half = number("hour"), number("minute"), number("second"), lowered("half")
-    sound = (hour <= np.where(half == "", 24, 12)) & (minute < 60) & (second < 61)
-    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
-    zone = np.where(lowered("sign") == "-", -1, 1) * (3600 * number("zone_hour") + 60 * number("zone_minute"))
-    clock = np.where(sound, 3600 * hour + 60 * minute + second - zone, np.nan)
-
-    a, b, c = number("a"), number("b"), number("c", "1")
-    first, last = (pc.utf8_length(parts.field(name)).to_numpy() for name in "ac")
-    clock[(last == 0) & (first != 4)] = np.nan
-    year_first = _days(np.where(first == 4, a, np.nan), b, c)
-    fields = {"dmy": (c, last, b, a), "mdy": (c, last, a, b), "ymd": (a, np.where(last > 2, 0, first), b, c)}
-    readings = {
-        name: clock + DAY * np.where(first == 4, year_first, _days(_year(year, digits), month, day))
-        for name, (year, digits, month, day) in fields.items()
-        if order in (None, name)
-    }
-    fitting = [name for name, seconds in readings.items() if not np.isnan(seconds).any()]
-    if not fitting:
-        best = min(readings, key=lambda name: np.isnan(readings[name]).sum())
-        value = texts[int(np.isnan(readings[best]).argmax())].as_py()
-        raise Unreadable(
-            value, "is no date" + ("" if len(value.split("-")[0]) == 4 else f" in the order {ORDERS[best]}")
-        )
-    seconds = readings[fitting[0]]
-    for other in fitting[1:]:
-        if len(differing := np.flatnonzero(readings[other] != seconds)):
-            options = " or ".join(f"--date-format {name}" for name in fitting)
-            raise Unreadable(
-                texts[int(differing[0])].as_py(), f"can be read in more than one order: add {options}"
-            )
-    if np.all(first == 4):
-        return Dates(seconds, "dates")
+        readings, zoned = {date_format: _parsed(texts, date_format)}, zoned | ("%z" in date_format)
+        if alone:
+            own = readings[date_format]
+            own[np.isnan(own)] = _parsed(texts.filter(np.isnan(own)), "ISO8601")
+    else:
+        readings = _readings(texts, [date_format] if date_format else list(ORDERS))
+    unread = {name: np.isnan(seconds) for name, seconds in readings.items()}
+    best = min(unread, key=lambda name: unread[name].sum())
+    fitting = [name for name in readings if alone or not unread[name].any()] or [best]
+    seconds, latest = (pick.reduce([readings[name] for name in fitting]) for pick in (np.fmin, np.fmax))
+    if np.isnan(seconds).any():
+        value = texts[int(np.isnan(seconds).argmax())].as_py()
+        raise Unreadable(value, _why_not(value, best))
+    if (seconds != latest).any():
+        at = int((seconds != latest).argmax())
+        options = " or ".join(f"--date-format {name}" for name in fitting if not unread[name][at])
+        raise Unreadable(texts[at].as_py(), f"can be read in more than one order: add {options}")
+    seconds = np.where(zoned, seconds, from_local(seconds, zone))
     # Each rival order is ruled out by the earliest row that it cannot read.
-    rivals = [readings[name] for name in readings if name not in fitting]
-    settled = max((float(seconds[np.isnan(rival)].min()) for rival in rivals), default=-np.inf)
-    return Dates(seconds, f"dates as {ORDERS[fitting[0]]}", settled)
+    settled = max((float(seconds[rows].min()) for rows in unread.values() if rows.any()), default=-np.inf)
+    return Dates(seconds, best if len(fitting) == 1 else None, settled)
 
 
-def _year(year: NDArray[np.float64], digits: NDArray) -> NDArray[np.float64]:
-    """Two digits are 1969 to 2068, as in POSIX."""
-    return np.select([digits == 4, digits == 2], [year, year + np.where(year < 69, 2000, 1900)], np.nan)
+def _readings(texts: pa.Array, orders: list[str]) -> dict[str, NDArray[np.float64]]:
+    """The times under each order, with NaN where it gives none."""
+    iso = _respelled(texts, *_TIDY)
+    worded, short = _matches(texts, "(?i)" + _MONTH + r"[^\]]*$"), _matches(iso, r"^\d\d?-\d\d?-\d")
+    common = np.full(len(texts), np.nan)
+    whole = _matches(iso, r"^(\d{4}[-/.]\d\d?($|-\d)|\d{8}T)") & ~worded
+    common[whole] = _parsed(iso.filter(whole), "ISO8601")
+    # Twelve o'clock is the first hour of its half of the day.
+    late, early = (_matches(texts, rf"(?i)\d[\s\pZ]*{half}\.?m\b") & ~worded for half in "pa")
+    twelve, past_twelve = _matches(iso, r"^\S+ 12\b"), _matches(iso, r"^\S+ (1[3-9]|2\d)")
+    shift = np.where((late | early) & past_twelve, np.nan, 43_200.0 * (1 * late - ((late | early) & twelve)))
+    worded[worded] = [bool(_WORDED.match(text)) for text in texts.filter(worded).to_pylist()]
+    common[worded] = _parsed(texts.filter(worded), "mixed")
+    readings = {}
+    for order in orders:
+        rows, seconds = short & _matches(iso, _REORDER[order][0]), common.copy()
+        seconds[rows] = _parsed(_respelled(iso.filter(rows), _REORDER[order], *_CENTURIES), "ISO8601")
+        readings[order] = seconds + shift
+    return readings
 
 
-def _days(
-    year: NDArray[np.float64], month: NDArray[np.float64], day: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """Days since 1970, or NaN where the calendar has no such date."""
-    months = (12 * (np.nan_to_num(year) - 1970) + month - 1).astype(np.int64).astype("M8[M]")
-    start, end = (first.astype("M8[D]").astype(np.int64) for first in (months, months + 1))
-    real = (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
-    return np.where(real, start + day - 1, np.nan)
-
-
-def _worded(texts: pa.Array) -> NDArray[np.float64]:
-    """Dates with an English month, or in ISO's compact form. pandas would make up a missing year."""
-    whole = re.compile(
-        rf"(?i)(?=.*{_MONTH})(?=.*(?<![-+:\d])\d{{4}}\b)"
-        rf"|\d\d?[- ]{_MONTH}[a-z]*[- ]\d\d|\d{{8}}T\d{{4}}"
+def _why_not(value: str, date_format: str) -> str:
+    if "%" in date_format:
+        return f"does not match {date_format!r}"
+    if _WORDED.match(value):
+        return "is no date with a known zone"
+    if re.match(r"\d\d?[-/.] ?\d\d?[-/.]", value):
+        return f"is no date in the order {ORDERS[date_format]}"
+    return (
+        f"is no {'date' if value[4:5] == '-' else 'time'}: mend it, or describe the dates with --date-format"
     )
-    for text in texts.to_pylist():
-        if not whole.match(text):
-            raise Unreadable(text, "is no time: mend it, or describe the dates with --date-format")
-    return _by_pandas(texts, "mixed")
 
 
-def _by_pandas(texts: pa.Array, date_format: str) -> NDArray[np.float64]:
-    import pandas as pd
+def _matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
+
+def _respelled(texts: pa.Array, *rules: tuple[str, str]) -> pa.Array:
+    for pattern, replacement in rules:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
+
+
+def _parsed(texts: pa.Array, date_format: str) -> NDArray[np.float64]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            dates = pd.to_datetime(texts.to_pandas(), format=date_format, utc=True, errors="coerce")
+            dates = pd.to_datetime(texts.to_numpy(False), format=date_format, utc=True, errors="coerce")
     except (ValueError, re.error) as error:
         raise DriftsimError(f"--date-format {date_format!r} cannot be used: {error}") from None
-    if dates.isna().any():
-        cure = "is no date with a known zone" if date_format == "mixed" else f"does not match {date_format!r}"
-        raise Unreadable(texts[int(dates.isna().argmax())].as_py(), cure)
-    return dates.dt.as_unit("us").astype("int64").to_numpy() / 1e6
+    return np.where(dates.isna(), np.nan, dates.as_unit("us").asi8 / 1e6)

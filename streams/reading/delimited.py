@@ -26,12 +26,12 @@ def text_table(content: Content, name: str, names_columns: NamesColumns) -> Tabl
     dialect = sniff(content, name, names_columns)
     last: dict[int, Column] = {}
 
-    def read(positions: list[int]) -> list[Column]:
+    def read(positions: list[int], numeric: list[int]) -> dict[int, Column]:
         # A file without a header is read once to tell its columns apart, and need not be read again.
-        if not last.keys() >= set(positions):
+        if not last.keys() >= {*positions, *numeric}:
             last.clear()
-            last.update(zip(positions, _read(content, dialect, name, positions), strict=True))
-        return [last[at] for at in positions]
+            last.update(_read(content, dialect, name, positions, numeric))
+        return {at: last[at] for at in positions + numeric}
 
     return Table(
         name,
@@ -39,7 +39,7 @@ def text_table(content: Content, name: str, names_columns: NamesColumns) -> Tabl
         dialect.rows,
         read,
         dialect.comments,
-        dialect.delimiter == ";",
+        dialect.delimiter,
         partial(_locate, content),
     )
 
@@ -50,7 +50,9 @@ def _locate(content: Content, value: str) -> str:
     return f", line {line}" if line else ""
 
 
-def _read(content: Content, dialect: Dialect, name: str, positions: list[int]) -> list[Column]:
+def _read(
+    content: Content, dialect: Dialect, name: str, positions: list[int], numeric: list[int]
+) -> dict[int, Column]:
     quoted, remarks = (
         any(content.find(mark, dialect.body) >= 0 for mark in marks) for marks in ([b'"'], [b"#", b"%"])
     )
@@ -58,13 +60,13 @@ def _read(content: Content, dialect: Dialect, name: str, positions: list[int]) -
     spaced_quote = dialect.delimiter.encode() + b' "'
     if quoted and dialect.delimiter != " " and spaced_quote in content[:HEAD_BYTES]:
         body = bytes(body).replace(spaced_quote, spaced_quote.replace(b" ", b""))
-    wanted = list(dict.fromkeys([0] * remarks + positions))
+    wanted = list(dict.fromkeys([0] * remarks + positions + numeric))
     width = dialect.width if max(wanted) < dialect.width else len(dialect.rows[0])
     parse = partial(_parse, delimiter=dialect.delimiter, width=width, wanted=wanted, quoted=quoted)
     try:
         if dialect.delimiter == " " and re.search(rb"\t|  |(?m:^ )", bytes(body[:4096])):
             body = _single_spaced(bytes(body))
-        table = parse(body)
+        table = parse(body, numeric=[at for at in numeric if at or not remarks])
     except pa.ArrowInvalid:
         if dialect.delimiter == " ":
             body = _single_spaced(bytes(body))
@@ -73,18 +75,19 @@ def _read(content: Content, dialect: Dialect, name: str, positions: list[int]) -
         _check_quotes(bytes(body), len(table), dialect.delimiter, name)
     if remarks:
         table = table.filter(pc.invert(pc.match_substring_regex(table["0"], COMMENT)))
-    return [table[str(at)] for at in positions]
+    return {at: table[str(at)] for at in wanted}
 
 
 def _parse(
-    body: Any, delimiter: str, width: int, wanted: list[int], quoted: bool, odd: Any = None
+    body: Any, delimiter: str, width: int, wanted: list[int], quoted: bool, odd: Any = None, numeric: Any = ()
 ) -> pa.Table:
-    names = [str(at) for at in wanted]
+    """Numbers take a third of the room of their text. If one is not plain, the caller asks for text."""
+    kinds = {str(at): pa.float64() if at in numeric else pa.string() for at in wanted}
     return csv.read_csv(
         pa.BufferReader(body),
         csv.ReadOptions(column_names=[str(at) for at in range(width)], use_threads=not odd, block_size=2**21),
         csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted, invalid_row_handler=odd),
-        csv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
+        csv.ConvertOptions(include_columns=list(kinds), column_types=kinds),
     )
 
 

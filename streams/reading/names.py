@@ -22,7 +22,19 @@ _PERHAPS_TIME = re.compile(r"year|month|week|day|hour|.+(time|timestamp|date)")
 _TIME_UNITS = r"(s|sec|secs|seconds|ms|millis|us|ns|utc|unix|iso)$"
 _CATEGORIES = "category categories relationtype relation edgetype eventtype type tournament kind"
 _NOT_FEATURES = "id idx index unnamed0 label statelabel"
-_WEIGHTS = "weight w amount value rating score count label"
+_ID_OR_LABEL = re.compile(
+    r"(?i:(.*[\W_])?(u?u?id|idx|index|no|nr|label|(is_?(flagged)?)?fraud|laundering)|class|y|row|rownum)"
+    r"|.*[a-z](Id|ID|Label)|(?i:(start|end|stop|until)|.*_at|(time|date|ts|t)[\W_].*|.*[\W_]ts)"
+)
+_WEIGHTS = "weight weights w amount amt rating count value score stars volume quantity qty"
+_DATE_PARTS = {
+    "yr": "year",
+    "yyyy": "year",
+    "mon": "month",
+    "dayofmonth": "day",
+    "hr": "hour",
+    "min": "minute",
+}
 _NODE_IDS = "id node vertex user"
 _CLASSES = "class label group department category topic"
 _SIDE_FILES = f"id node name value {_CLASSES}"
@@ -75,11 +87,16 @@ def category(header: list[str]) -> int | None:
 
 
 def not_features(header: list[str]) -> list[int]:
-    return find(header, _NOT_FEATURES)
+    return find(header, _NOT_FEATURES) + times(header)
+
+
+def is_no_measure(name: str) -> bool:
+    """An id, a label, which may give the future away, or another time."""
+    return bool(_ID_OR_LABEL.fullmatch(name) or times([name]))
 
 
 def weights(header: list[str]) -> list[int]:
-    return find(header, _WEIGHTS)
+    return find(header, _WEIGHTS) or [at for at, name in enumerate(header) if "amount" in name.lower()]
 
 
 def node_id(header: list[str]) -> int:
@@ -94,3 +111,8 @@ def classes(header: list[str]) -> list[int]:
 
 def of_side_file(row: list[str]) -> bool:
     return bool(find(row, _SIDE_FILES) or any(len(row[at]) > 1 for at in times(row)))
+
+
+def date_part(name: str) -> str:
+    """`year`, `month`, `day`, `hour`, `minute` or `second`, if the name is one of theirs."""
+    return _DATE_PARTS.get(key(name), key(name))

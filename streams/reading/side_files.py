@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,9 @@ from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
 from driftsim.streams.reading import names
 from driftsim.streams.reading.assembly import naming_the_cell
-from driftsim.streams.reading.sources import file_table, plain_column
-from driftsim.streams.reading.table import MISSING, as_text
+from driftsim.streams.reading.format import EventFormat
+from driftsim.streams.reading.sources import file_table
+from driftsim.streams.reading.table import MISSING, as_text, plain_column
 from driftsim.streams.reading.times import parse_times
 from driftsim.streams.settings import ReadSettings
 from driftsim.streams.timeline import UNITS
@@ -30,7 +30,7 @@ def read_table(path: str | os.PathLike[str], encoding: str = _DEFAULTS.encoding)
     """A side file, such as node labels, with every cell as text. Unnamed columns are called 1, 2, ..."""
     table = file_table(Path(path), Path(path).name, encoding, names.of_side_file)
     positions = list(range(table.width))
-    columns = [as_text(column) for column in table.read(positions)]
+    columns = [as_text(column) for column in table.read(positions, []).values()]
     frame = pa.table(columns, names=[str(at) for at in positions]).to_pandas()
     frame.columns = [(table.header and table.header[at]) or str(at + 1) for at in positions]
     return frame[(frame != "").any(axis=1)].reset_index(drop=True)
@@ -40,16 +40,23 @@ def read_times(column: Any, events: Events, settings: ReadSettings = _DEFAULTS) 
     """A side file's column of times on the axis of `events`, with NaN where a cell has none."""
     units = {float(size): name for name, size in UNITS.items() if size != 1}
     unit = {"dates": units.get(events.unit), "years": "y", "numbers": "step"}[events.axis]
+    zone = settings.timezone or events.format.timezone
+    given = EventFormat(
+        time_unit=settings.time_unit or unit,
+        date_format=settings.date_format,
+        decimal=settings.decimal,
+        timezone=zone,
+    )
     with naming_the_cell("the side file's times"):
-        times = parse_times(plain_column(column), replace(settings, time_unit=settings.time_unit or unit))
-    if times.axis == events.axis:
+        times = parse_times(plain_column(column), given)
+    if times.format.axis == events.axis:
         return times.values
     known = ~np.isnan(times.values)
-    if (times.axis, events.axis) == ("years", "dates"):
+    if (times.format.axis, events.axis) == ("years", "dates"):
         januaries = (np.nan_to_num(times.values) - 1970).astype(np.int64).astype("M8[Y]")
         return np.where(known, januaries.astype("M8[s]").astype(np.float64), np.nan)
     raise DriftsimError(
-        f"the side file's times are {times.axis}, but those of {events.name} are {events.axis}"
+        f"the side file's times are {times.format.axis}, but those of {events.name} are {events.axis}"
     )
 
 

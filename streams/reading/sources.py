@@ -18,9 +18,9 @@ from driftsim.streams.reading import names
 from driftsim.streams.reading.delimited import text_table
 from driftsim.streams.reading.dialect import NamesColumns
 from driftsim.streams.reading.files import Content, as_utf8, not_text, read_bytes, too_large
-from driftsim.streams.reading.table import Column, Table
+from driftsim.streams.reading.table import Column, Table, cell_text, plain_column, timed_index
 
-_FIRST_ROWS = 20
+_FIRST_ROWS = 200
 
 
 def file_table(path: Path, name: str, encoding: str, names_columns: NamesColumns) -> Table:
@@ -65,34 +65,10 @@ def _table(
     if not first or not first[0]:
         raise DriftsimError(f"{name} has no rows")
 
-    def read(positions: list[int]) -> list[Column]:
-        return [plain_column(column(at)) for at in positions]
+    def read(positions: list[int], numeric: list[int]) -> dict[int, Column]:
+        return {at: plain_column(column(at)) for at in positions + numeric}
 
-    return Table(name, header, [["" if cell is None else str(cell) for cell in row] for row in first], read)
-
-
-def plain_column(values: Any) -> Column:
-    """One of the types that the rest of the reader knows; anything else as its text."""
-    if not isinstance(values, pa.ChunkedArray):
-        try:
-            values = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError):
-            values = _texts(values)
-        values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
-    kind = values.type
-    if pa.types.is_dictionary(kind):
-        return plain_column(values.cast(kind.value_type))
-    if pa.types.is_nested(kind):
-        return pa.chunked_array([_texts(values.to_pylist())])
-    if isinstance(kind, pa.BaseExtensionType):
-        return pa.chunked_array([_texts(values.to_pandas())])
-    return values.cast(pa.string()) if pa.types.is_string_view(kind) else values
-
-
-def _texts(values: Any) -> pa.Array:
-    import pandas as pd
-
-    return pa.array([None if pd.isna(cell) is True else str(cell) for cell in values], pa.string())
+    return Table(name, header, [list(map(cell_text, row)) for row in first], read)
 
 
 def _first_rows(table: pa.Table) -> list[list[Any]]:
@@ -106,9 +82,7 @@ def _arrow_table(table: pa.Table, name: str) -> Table:
 
 
 def _frame_table(frame: Any, name: str) -> Table:
-    if any(frame.index.names) or frame.index.dtype.kind == "M":
-        levels = [level or "time" for level in frame.index.names]
-        frame = frame.reset_index(names=levels, allow_duplicates=True)
+    frame = timed_index(frame)
     unnamed = list(frame.columns) == list(range(frame.shape[1]))
     header = None if unnamed else [str(column) for column in frame.columns]
     first = frame.head(_FIRST_ROWS).astype(object).to_numpy().tolist()

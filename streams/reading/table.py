@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -27,10 +28,10 @@ class Table:
     header: list[str] | None
     rows: list[list[str]]
     """The first rows as text, each as long as the table is wide."""
-    read: Callable[[list[int]], list[Column]]
-    """The whole of the columns at these positions."""
+    read: Callable[[list[int], list[int]], dict[int, Column]]
+    """The whole of the columns at these positions, and at those others that should hold numbers."""
     comments: list[str] = field(default_factory=list)
-    semicolons: bool = False
+    delimiter: str = ""
     locate: Callable[[str], str] = lambda value: ""
     """Where a cell with this text is, as words to follow the table's name."""
 
@@ -68,7 +69,41 @@ def is_text(column: Column) -> bool:
 
 def as_text(column: Column) -> Column:
     """Cells as trimmed text, empty where missing."""
+    if pa.types.is_floating(column.type) or pa.types.is_boolean(column.type):
+        values, codes = distinct(column)
+        return pa.chunked_array([pa.array(map(cell_text, values.to_pylist()), pa.string()).take(codes)])
     return pc.utf8_trim_whitespace(column if is_text(column) else column.cast(pa.string())).fill_null("")
+
+
+def cell_text(cell: Any) -> str:
+    """A Python value as a file would hold it. pandas turns 7 into 7.0 to make room for a missing one."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, float | np.floating) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace").strip()
+    return "" if pd.isna(cell) is True else str(cell)
+
+
+def plain_column(values: Any) -> Column:
+    """One of the types that the rest of the reader knows; anything else as its text."""
+    if not isinstance(values, pa.ChunkedArray):
+        # Arrow would read every cell as it reads the first: a datetime as a date, or a number as a datetime.
+        objects = getattr(values, "dtype", object) == np.dtype(object)
+        try:
+            if objects and set(map(type, values)) - {type(None)} not in ({str}, {int}, {float}):
+                raise TypeError
+            values = pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError, TypeError):
+            values = pa.array(map(cell_text, values), pa.string())
+        values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return plain_column(values.cast(kind.value_type))
+    if pa.types.is_nested(kind) or pa.types.is_binary(kind) or isinstance(kind, pa.BaseExtensionType):
+        return plain_column(values.to_pylist() if pa.types.is_nested(kind) else list(values.to_pandas()))
+    return values.cast(pa.string()) if pa.types.is_string_view(kind) or pa.types.is_null(kind) else values
 
 
 def empty_as_null(texts: Column) -> Column:
@@ -79,28 +114,22 @@ def empty_as_null(texts: Column) -> Column:
 def cast(column: Column, kind: pa.DataType) -> Column | None:
     try:
         # Arrow gives up only at the end of a chunk, and each cell that fails is slow.
-        column[:16].cast(kind)
-        return column.cast(kind)
+        column[: 16 * is_text(column)].cast(kind)
+        return column.cast(kind, safe=not pa.types.is_floating(kind))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
 
 
 def distinct(column: Column) -> tuple[pa.Array, NDArray[np.int32]]:
-    """The different values of a column without nulls, and each cell's position among them."""
-    chunks = pc.dictionary_encode(column).chunks
+    """The different values of a column, and each cell's position among them."""
+    chunks = pc.dictionary_encode(column, "encode").chunks
     if not chunks:
         return pa.array([], column.type), np.empty(0, np.int32)
     return chunks[-1].dictionary, np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
 
 
-def loose_numbers(column: Column) -> NDArray[np.float64]:
-    """Numbers with either decimal mark, and NaN for anything else."""
-    numbers = cast(column, pa.float64())
-    if numbers is None:
-        texts = as_text(column)
-        grouped = pc.match_substring_regex(texts, r"^\d{1,3}(\D\d{3}){2}")
-        whole = pc.replace_substring_regex(texts, r"\D(\d{3})\b", r"\1")
-        texts = pc.replace_substring(pc.if_else(grouped, whole, texts), ",", ".")
-        sound = pc.match_substring_regex(texts, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
-        numbers = pc.if_else(sound, texts, None).cast(pa.float64())
-    return numbers.to_numpy()
+def timed_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """With its index as a column, if that has a name or holds times."""
+    if not any(frame.index.names) and frame.index.dtype.kind != "M":
+        return frame
+    return frame.reset_index(names=[level or "time" for level in frame.index.names], allow_duplicates=True)

@@ -1,68 +1,140 @@
 """A column of times to numbers on one axis. No guess here can be overturned by later rows, only refused."""
 
 import re
-from dataclasses import dataclass
-from fractions import Fraction
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from driftsim.streams.reading.dates import Unreadable, parse_dates
+from driftsim.streams.reading import names
+from driftsim.streams.reading.dates import ORDERS, Unreadable, parse_dates
+from driftsim.streams.reading.format import EventFormat
+from driftsim.streams.reading.numbers import both_readings, finite, read_numbers
 from driftsim.streams.reading.table import Column, as_text, cast, distinct, empty_as_null, is_text
-from driftsim.streams.settings import ReadSettings
-from driftsim.streams.timeline import DAY, EARLIEST, LATEST, UNITS, Axis, plain
+from driftsim.streams.timeline import DAY, EARLIEST, LATEST, UNITS, plain
+from driftsim.streams.zones import from_local
 
-UNIX_FROM = 1e8
-"""March 1973. Times that start nearer to 0 count from some start of their own."""
+Values = NDArray[np.float64]
 
 YEARS = (1500, 2100)
 EXCEL_DAYS = (25_569, 55_153)
 """1970 and 2050 as spreadsheets count days."""
 
-# Seconds reach 1e11 in the year 5138, and milliseconds reached it in 1973.
-_SCALES = {"ms": 1e11, "us": 1e14, "ns": 1e17}
+UNIX_FROM = {"s": 1e8, "ms": 1e11, "us": 1e14, "ns": 1e17}
+"""March 1973, which is 5138 in the unit before. Times nearer to 0 count from some start of their own."""
+
 _WORDS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _WORDS |= {"min": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_COMPACT_DATE = r"(18|19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?)?"
-_GROUPS = r"[ '_\x{a0}\x{202f}\x{2019}]"
+_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_COMPACT_DATE = r"(18|19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){0,2})?)?"
 
 
 @dataclass(frozen=True)
 class Times:
-    values: NDArray[np.float64]
+    values: Values
     """NaN where a row has no time."""
-    axis: Axis
-    how: str
-    unit: float = 1.0
+    format: EventFormat
+    """With the axis, the unit and the order of dates as the column has settled them."""
     settled: float = -np.inf
 
+    @property
+    def how(self) -> str:
+        unit, order = self.format.time_unit, self.format.date_format
+        if self.format.axis != "dates":
+            return "years" if self.format.axis == "years" else "plain numbers"
+        if unit in _WORDS:
+            return f"Unix {_WORDS[unit]}"
+        return "spreadsheet dates" if unit else f"dates as {ORDERS.get(order, order)}" if order else "dates"
 
-def parse_times(column: Column, settings: ReadSettings, semicolons: bool = False) -> Times:
-    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        stamps = column if pa.types.is_timestamp(column.type) else column.cast(pa.timestamp("ms"))
-        return _within_calendar(Times(_seconds(stamps), "dates", "dates"))
+
+def parse_times(column: Column, given: EventFormat, delimiter: str = "") -> Times:
+    """A whole file's times, which settle between them what `given` leaves open."""
+    dated = replace(given, axis="dates", time_unit=None)
     if pa.types.is_duration(column.type):
-        return Times(_seconds(column), "numbers", "seconds")
-    numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-    if settings.date_format is None or "%" not in settings.date_format:
-        if numeric:
-            return _from_numbers(_floats(column.cast(pa.float64(), safe=False)), settings)
-        # A point may be a thousands mark where the decimal mark is a comma.
-        commas = settings.decimal == "comma" or (semicolons and settings.decimal is None)
-        if is_text(column) and (times := _by_arrow(empty_as_null(column), settings, commas)):
-            return times
-        column = _present(column)
-        if times := _by_arrow(column, settings, commas):
-            return times
-        first = column.drop_null()[:101]
-        if 2 * pc.sum(pc.match_substring_regex(first, _number(".") + "|" + _number(","))).as_py() > len(
-            first
-        ):
-            return _from_numbers(_written_numbers(column, settings.decimal, semicolons), settings)
-    return _from_dates(_present(column), settings.date_format)
+        return Times(_seconds(column), replace(given, axis="numbers"))
+    if "%" not in (given.date_format or ""):
+        if (numbers := _as_numbers(column, given.decimal, delimiter)) is not None:
+            return _from_numbers(numbers, given)
+        if (seconds := _by_arrow(column, given.timezone)) is not None:
+            return Times(seconds, dated)
+    return _from_dates(column, dated) if (seconds := _typed(column, given)) is None else Times(seconds, dated)
+
+
+def known_times(column: Column, known: EventFormat) -> Values:
+    """Later times of a stream whose format is known. No cell has a say in how another is read."""
+    if pa.types.is_duration(column.type) and known.axis == "numbers":
+        return _seconds(column)
+    if known.axis == "dates" and (seconds := _typed(column, known)) is not None:
+        return seconds
+    own_format = "%" in (known.date_format or "")
+    if known.axis == "dates" and not own_format and (iso := _by_arrow(column, known.timezone)) is not None:
+        return iso
+    values = read_numbers(column, known.decimal).copy()
+    if known.axis != "dates":
+        return values
+    formats = np.where(np.isnan(values) | own_format, 0, -1)
+    if known.time_unit is None and not own_format:
+        dates = pc.match_substring_regex(as_text(column), f"^({_COMPACT_DATE})$").to_numpy()
+        dates = dates & ((values < 1e9) | (values >= 1e10))
+        formats[dates] = np.log10(values[dates]) + 1
+    scales = np.searchsorted(list(UNIX_FROM.values()), np.abs(values), "right")
+    for scale in np.unique(scales[formats < 0]):
+        rows = (scales == scale) & (formats < 0)
+        if not (unit := known.time_unit or [None, *UNIX_FROM][scale]):
+            raise Unreadable(plain(values[rows][0]), "is no date, as the times of the training data are")
+        values[rows] = _from_numbers(values[rows], replace(known, time_unit=unit)).values
+    for digits in np.unique(formats[formats >= 0]):
+        written = replace(known, date_format=_COMPACT.get(digits, known.date_format))
+        values[formats == digits] = _from_dates(column.filter(formats == digits), written, True).values
+    return values
+
+
+def joined(columns: list[Column], titles: tuple[str, ...]) -> Column:
+    """One column from a date and its time of day, or from a year, a month, a day and so on."""
+    if len(columns) == 1:
+        return columns[0]
+    text, *rest = (as_text(column).cast(pa.string()) for column in columns)
+    for title, part in zip(titles[1:], rest, strict=True):
+        word = names.date_part(title)
+        if word == "hour":
+            part = pc.replace_substring_regex(part, r"^(\d?\d)(\d\d)$", r"\1:\2")
+        elif word not in ("month", "day", "minute", "second"):
+            # A time of day such as 945 or 5 is 9:45 or 0:05.
+            padded = pc.replace_substring_regex(part, r"^\d{1,4}$", r"000\0")
+            part = pc.replace_substring_regex(padded, r"^0*(\d\d)(\d\d)$", r"\1:\2")
+        mark = {"month": "-", "day": "-", "minute": ":", "second": ":"}.get(word, " ")
+        text = pc.binary_join_element_wise(text, part, mark)
+    return pc.replace_substring_regex(text, r"^-.*|.*--.*|^[\d-]+-( .*)?$|^ .*", "")
+
+
+def _as_numbers(column: Column, decimal: str | None, delimiter: str) -> Values | None:
+    """The column as numbers, if most of its first cells are."""
+    if not is_text(column):
+        return None if pa.types.is_temporal(column.type) else read_numbers(column)
+    # A point may be a thousands mark where the decimal mark is a comma.
+    commas = decimal == "comma" or (delimiter == ";" and decimal is None)
+    numbers = cast(empty_as_null(column), pa.float64())
+    if numbers is not None and not (commas and pc.any(pc.match_substring(column, ".")).as_py()):
+        return finite(numbers)
+    first = _present(column[:1000]).drop_null() or _present(column).drop_null()
+    if 2 * np.isnan(read_numbers(first[:101])).sum() > len(first[:101]):
+        return None
+    texts = _present(column)
+    if decimal is None:
+        # Read as thousands by the file's convention and as a fraction otherwise, a cell settles nothing.
+        usual, other = both_readings(texts)[:: -1 if commas else 1]
+        cure = "may have a decimal mark or a thousands mark: add --decimal point or --decimal comma"
+        _refuse(texts, np.abs(usual) > np.abs(other), cure)
+    values = read_numbers(texts, decimal)
+    _refuse(texts, np.isnan(values) & texts.is_valid().to_numpy(), "is no number, as the other times are")
+    return values
+
+
+def _refuse(texts: Column, rows: NDArray[np.bool_], cure: str) -> None:
+    if rows.any():
+        raise Unreadable(texts[int(rows.argmax())].as_py(), cure)
 
 
 def _present(column: Column) -> Column:
@@ -71,126 +143,83 @@ def _present(column: Column) -> Column:
     return pc.if_else(pc.match_substring_regex(texts, r"^(\D*$|0000-00-00)"), None, texts)
 
 
-def _by_arrow(texts: Column, settings: ReadSettings, commas: bool) -> Times | None:
-    """Plain numbers and ISO dates, which nearly every large file has."""
-    numbers = cast(texts, pa.float64())
-    if numbers is not None:
-        doubtful = commas and pc.any(pc.match_substring(texts, ".")).as_py()
-        return None if doubtful else _from_numbers(_floats(numbers), settings)
-    for zone in (None, "UTC"):
-        if (stamps := cast(texts, pa.timestamp("us", zone))) is not None:
-            return _within_calendar(Times(_seconds(stamps), "dates", "dates"))
+def _by_arrow(column: Column, zone: str | None) -> Values | None:
+    """ISO dates, which nearly every large file has."""
+    for own in (None, "UTC") if is_text(column) else ():
+        if (stamps := cast(empty_as_null(column), pa.timestamp("us", own))) is not None:
+            return _typed(stamps, EventFormat(timezone=zone))
     return None
 
 
-def _floats(numbers: Column) -> NDArray[np.float64]:
-    values = numbers.to_numpy()
-    infinite = np.isinf(values)
-    return np.where(infinite, np.nan, values) if infinite.any() else values
+def _typed(column: Column, given: EventFormat) -> Values | None:
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("ms"))
+    if not pa.types.is_timestamp(column.type):
+        return None
+    return _in_calendar(from_local(_seconds(column), None if column.type.tz else given.timezone))
 
 
-def _seconds(column: Column) -> NDArray[np.float64]:
-    return column.cast(pa.int64()).to_numpy() / UNITS[column.type.unit].denominator
+def _seconds(column: Column) -> Values:
+    """To the microsecond, as text and `datetime` have them."""
+    counts, unit = column.cast(pa.int64()), column.type.unit
+    counts, unit = (pc.divide(counts, 1000), "us") if unit == "ns" else (counts, unit)
+    return counts.to_numpy() / UNITS[unit].denominator
 
 
-def _from_dates(texts: Column, date_format: str | None) -> Times:
-    values, codes = distinct(texts.drop_null())
-    dates = parse_dates(values, date_format)
+def _from_dates(column: Column, given: EventFormat, alone: bool = False) -> Times:
+    spellings, codes = distinct(column)
+    texts = _present(pa.chunked_array([spellings])).combine_chunks()
+    dates = parse_dates(texts.drop_null(), given.date_format, given.timezone, alone)
     seconds = np.full(len(texts), np.nan)
-    seconds[texts.is_valid().to_numpy()] = dates.seconds[codes]
-    return _within_calendar(Times(seconds, "dates", dates.how, settled=dates.settled))
+    seconds[texts.is_valid().to_numpy(False)] = dates.seconds
+    return Times(_in_calendar(seconds)[codes], replace(given, date_format=dates.date_format), dates.settled)
 
 
-def _number(mark: str) -> str:
-    """Numbers with this decimal mark, and perhaps with their thousands set apart."""
-    other = "," if mark == "." else r"\."
-    whole = rf"(\d+|[1-9]\d{{0,2}}(({other}|{_GROUPS})\d{{3}})+)"
-    return rf"^[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
-
-
-def _written_numbers(texts: Column, decimal: str | None, semicolons: bool) -> NDArray[np.float64]:
-    """Each cell speaks for itself. One like 1,234 follows --decimal, or else the file's own convention."""
-    readings = {}
-    for name, mark in (("point", "."), ("comma", ",")):
-        bare = pc.replace_substring_regex(texts, f"[^-+eE\\d{mark}]", "")
-        sound = pc.if_else(pc.match_substring_regex(texts, _number(mark)), bare, None)
-        readings[name] = _floats(pc.replace_substring(sound, mark, ".").cast(pa.float64()))
-    usual = decimal or ("comma" if semicolons else "point")
-    values, other = readings[usual], readings["point" if usual == "comma" else "comma"]
-    if decimal is None:
-        # Read as thousands by the convention and as a fraction otherwise, the cell settles nothing.
-        if (doubtful := np.abs(values) > np.abs(other)).any():
-            cure = "may have a decimal mark or a thousands mark: add --decimal point or --decimal comma"
-            raise Unreadable(texts[int(doubtful.argmax())].as_py(), cure)
-        values = np.where(np.isnan(values), other, values)
-    if (unread := np.isnan(values) & texts.is_valid().to_numpy()).any():
-        raise Unreadable(texts[int(unread.argmax())].as_py(), "is no number, as the other times are")
-    return values
-
-
-def _from_numbers(values: NDArray[np.float64], settings: ReadSettings) -> Times:
-    unit = settings.time_unit
+def _from_numbers(values: Values, given: EventFormat) -> Times:
+    unit = given.time_unit or _unit_shown(values)
     if unit in ("y", "step"):
-        return Times(values, "years", "years") if unit == "y" else Times(values, "numbers", "steps")
+        return Times(values, replace(given, axis="years" if unit == "y" else "numbers", time_unit=unit))
+    if "%" in unit:
+        column = pa.chunked_array([pa.array(np.where(values > 0, values, np.nan), from_pandas=True)])
+        try:
+            return _from_dates(column, replace(given, axis="dates", date_format=unit))
+        except Unreadable as error:
+            if len(unit) != 8:
+                cure = f"{error.cure}, as the first time does: if these are no dates, add --time-unit"
+                raise Unreadable(error.value, cure) from None
+            unit = "s"
     if unit == "excel":
-        seconds = np.round((values - EXCEL_DAYS[0]) * DAY, 3)
-        return _within_calendar(Times(seconds, "dates", "spreadsheet dates"))
-    if unit is not None:
-        return _scaled(values, unit, f"{_WORDS[unit]} since 1970")
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    real = values
-    if low <= 0:
-        # 0 and -1 often stand for an unknown time, and say nothing of the unit.
-        real = values[(values != 0) & (values != -1)]
-    earliest = low if real is values else np.fmin.reduce(real, initial=np.inf)
-    if np.isinf(earliest):
-        return Times(values, "numbers", "plain numbers")
-    largest = max(-low, high)
-    if re.fullmatch(_COMPACT_DATE, plain(earliest)):
-        return _compact(values, _COMPACT[len(plain(earliest))])
-    for unit, least in reversed(_SCALES.items()):
-        if largest >= least:
-            if (smallest := np.fmin.reduce(real if low > 0 else np.abs(real))) < least:
-                raise Unreadable(
-                    plain(smallest),
-                    f"and {plain(largest)} seem to differ in unit: add --time-unit s, ms, us or ns",
-                )
-            return _scaled(values, unit, f"Unix {_WORDS[unit]}")
-    if abs(earliest) >= UNIX_FROM:
-        return _scaled(values, "s", "Unix seconds")
-    if earliest <= YEARS[1] and np.sum((real >= YEARS[0]) & (real <= YEARS[1])) >= 0.95 * np.sum(
-        real == real
-    ):
-        return Times(values, "years", "years")
-    return Times(values, "numbers", "plain numbers")
+        seconds = from_local(np.round((values - EXCEL_DAYS[0]) * DAY, 3), given.timezone)
+    else:
+        seconds = values if unit == "s" else values * UNITS[unit].numerator / UNITS[unit].denominator
+    return Times(_in_calendar(seconds, values), replace(given, axis="dates", time_unit=unit))
 
 
-def _compact(values: NDArray[np.float64], date_format: str) -> Times:
-    """Dates such as 20010514."""
-    texts = _present(
-        pa.chunked_array([pa.array(np.where(values > 0, values, np.nan), from_pandas=True)]).cast(
-            pa.int64(), safe=False
-        )
+def _unit_shown(values: Values) -> str:
+    """A unit, or the format of dates such as 20010514."""
+    # 0 and -1 often stand for an unknown time, and say nothing of the unit.
+    real = values if values.min(initial=1) > 0 else values[(values != 0) & (values != -1) & ~np.isnan(values)]
+    if not len(real):
+        return "step"
+    earliest, latest = real.min(), real.max()
+    if re.fullmatch(_COMPACT_DATE, plain(earliest)) and not 1e9 < earliest < 1.95e9:
+        return _COMPACT[len(plain(earliest))]
+    largest = max(-earliest, latest)
+    for unit in ("ns", "us", "ms"):
+        if largest >= UNIX_FROM[unit]:
+            if (smallest := earliest if earliest > 0 else np.abs(real).min()) < UNIX_FROM[unit]:
+                cure = f"and {plain(largest)} seem to differ in unit: add --time-unit s, ms, us or ns"
+                raise Unreadable(plain(smallest), cure)
+            return unit
+    if abs(earliest) >= UNIX_FROM["s"]:
+        return "s"
+    return (
+        "y" if earliest <= YEARS[1] and np.mean((real >= YEARS[0]) & (real <= YEARS[1])) >= 0.95 else "step"
     )
-    try:
-        return _from_dates(texts, date_format)
-    except Unreadable as error:
-        raise Unreadable(
-            error.value, f"{error.cure}, as the first time does: if these are no dates, add --time-unit"
-        ) from None
 
 
-def _scaled(values: NDArray[np.float64], unit: str, how: str) -> Times:
-    size: Fraction = UNITS[unit]
-    seconds = values if size == 1 else values * size.numerator / size.denominator
-    return _within_calendar(Times(seconds, "dates", how, float(size)))
-
-
-def _within_calendar(times: Times) -> Times:
-    for extreme in (np.fmin.reduce(times.values, initial=0), np.fmax.reduce(times.values, initial=0)):
-        if not EARLIEST <= extreme < LATEST:
-            raise Unreadable(
-                plain(extreme / times.unit),
-                f"read as {times.how} is outside the years 1 to 9999: see --time-unit",
-            )
-    return times
+def _in_calendar(seconds: Values, written: Values | None = None) -> Values:
+    if np.fmin.reduce(seconds, initial=0) < EARLIEST or np.fmax.reduce(seconds, initial=0) >= LATEST:
+        value = (seconds if written is None else written)[np.nanargmax(np.abs(seconds))]
+        raise Unreadable(plain(value), "is outside the years 1 to 9999: see --time-unit")
+    return seconds

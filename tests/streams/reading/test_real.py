@@ -46,8 +46,8 @@ def test_a_split_at_a_step_makes_that_step_the_first_target_window(data):
 
 
 def test_real_attributes_and_side_files_are_read(data):
-    assert read_events(data / "formats/jodie_mooc.csv", attributes=True).features.shape == (20, 4)
-    assert len(set(read_events(data / "mathoverflow.csv.gz", attributes=True).category)) == 3
+    assert read_events(data / "formats/jodie_mooc.csv").features.shape == (20, 4)
+    assert len(set(read_events(data / "mathoverflow.csv.gz").category)) == 3
     assert read_table(data / "pubmed-nodes.csv.gz")["label"].nunique() == 3
     departments = read_table(data / "workplace_InVS15_metadata.txt")
     assert set(read_events(data / "workplace_InVS15_tij.dat.gz").ids) <= set(departments["1"])

@@ -24,10 +24,10 @@ PLAIN = f"source,target,time\na,b,{T}\nb,c,{T + 1}\n"
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, attributes=False, **settings):
+    def read(content, **settings):
         path = tmp_path / "edges"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_events(path, ReadSettings(**settings), attributes=attributes)
+        return read_events(path, ReadSettings(**settings))
 
     return read
 
@@ -165,17 +165,21 @@ def test_a_likely_mistake_is_pointed_out(read, body, note):
     assert note in " ".join(read("source,target,time\n" + body).notes)
 
 
-def test_attributes_come_only_when_asked_for_and_in_one_order(read):
-    lines = ["0;a;b;2;007;0;1,5;x", "1;a;a;2;loop;0;9;x", "2;b;c;1;cc;1;;y", "3;a;b;2;007;0;0,5;x"]
-    head = ";source;target;time;Category;label;weight;city\n"
-    assert read(head + "\n".join(lines)).category is None
-    for order in (lines, lines[::-1]):
-        events = read(head + "\n".join(order), attributes=True)
-        assert (events.category.tolist(), events.features.tolist()) == (
-            ["cc", "007", "007"],
-            [[0], [0.5], [1.5]],
-        )
-    assert read(head + "\n".join(lines), attributes=True, category_column="city").category[0] == "y"
+def test_attributes_are_kept_in_the_file_s_order_and_the_note_names_them(read):
+    text = (
+        ";source;target;time;Category;label;weight;city;km;tripId;end_time\n"
+        "0;a;b;2;007;0;1,5;x;;5;3\n1;a;a;2;loop;0;9;x;1;6;3\n2;b;c;1;cc;1;;y;1.234,5;7;3"
+    )
+    events = read(text)
+    assert (events.category.tolist(), events.feature_names) == (["007", "cc"], ("km",))
+    np.testing.assert_array_equal([events.weight, events.features[:, 0]], [[1.5, np.nan], [np.nan, 1234.5]])
+    assert events.notes[0].endswith("features = km. Ignored: label, city, tripId, end_time.")
+    other = read(text, category_column="city", weight_column="km")
+    assert (other.category[1], other.weight[1]) == ("y", 1234.5)
+
+
+def test_without_a_header_the_column_before_the_time_is_the_weight(read):
+    assert read(f"a,b,-4,{T}\nb,c,2,{T}").weight.tolist() == [-4, 2]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -280,7 +284,7 @@ def test_python_objects_are_read(kind):
 
 
 def test_a_temporal_data_s_messages_are_features():
-    assert read_events(python_objects()["TemporalData"], attributes=True).features.tolist() == [[1, 1, 1]] * 2
+    assert read_events(python_objects()["TemporalData"]).features.tolist() == [[1, 1, 1]] * 2
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,39 @@
+"""How a stream's events are written. A model keeps it, so that later events are read as its own were."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from driftsim.streams.timeline import Axis
+
+
+@dataclass(frozen=True)
+class EventFormat:
+    """A column goes by its name, or by its number from 1 if it had none. None is "not known"."""
+
+    axis: Axis = "dates"
+    bipartite: bool = False
+    source: str | None = None
+    target: str | None = None
+    time: tuple[str, ...] = ()
+    """One column, or the several that make up a date and its time of day."""
+    weight: str | None = None
+    category: str | None = None
+    features: tuple[str, ...] = ()
+    time_unit: str | None = None
+    date_format: str | None = None
+    decimal: str | None = None
+    timezone: str | None = None
+    lists: bool = False
+    """Whether a target may be a list, as of a mail's recipients."""
+
+    @classmethod
+    def plain(cls, axis: Axis = "dates", bipartite: bool = False) -> "EventFormat":
+        """For a model that recorded nothing more: each time has to speak for itself."""
+        return cls(axis, bipartite)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"time": list(self.time), "features": list(self.features)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "EventFormat":
+        return cls(**stored | {"time": tuple(stored["time"]), "features": tuple(stored["features"])})
