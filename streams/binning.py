@@ -12,8 +12,11 @@ from driftsim.streams.events import Events
 from driftsim.streams.limits import MAX_SNAPSHOTS, MAX_WINDOWS
 from driftsim.streams.settings import Duration
 from driftsim.streams.snapshots import Snapshot
-from driftsim.streams.spacing import Times, body, covered_until, stray_notes, suitable_width
-from driftsim.streams.timeline import Timeline, Width
+from driftsim.streams.spacing import Times, covered_until, suitable_width
+from driftsim.streams.strays import body
+from driftsim.streams.timeline import Axis, Timeline, Width, label
+
+STRAY = "stray time"
 
 LONG_GAP = 10
 """A gap is pointed out from this many empty windows, if it is also a fifth as long as all the others."""
@@ -24,6 +27,7 @@ class Windows:
     """Events on a timeline."""
 
     events: Events
+    """Without the strays, which its `skipped` counts."""
     timeline: Timeline
     count: int
     """One past the last whole window."""
@@ -53,11 +57,23 @@ class Windows:
         return None if _is_sorted(self.events.time) else np.argsort(self.events.time)
 
 
-def bin_events(events: Events, every: Duration | None = None, timeline: Timeline | None = None) -> Windows:
-    """Lay `events` on `timeline`, or on a new one. Unlike `cut`, this accepts however few windows result."""
+def bin_events(
+    events: Events,
+    every: Duration | None = None,
+    timeline: Timeline | None = None,
+    usual: slice | None = None,
+) -> Windows:
+    """Lay `events` on `timeline`, or on a new one. Unlike `cut`, this accepts however few windows result.
+
+    Strays are left out: whatever lies outside `usual`, a part of the sorted times that is found if not given.
+    """
     times = sorted_times(events)
-    usual = body(times)
-    strays = stray_notes(times, usual, events.axis, events.unit)
+    usual = body(times) if usual is None else usual
+    zone = timeline.zone if timeline else events.format.timezone
+    strays = _stray_notes(times, usual, events.axis, zone)
+    if strays:
+        times = times[usual]
+        events = events.without({STRAY: (events.time < times[0]) | (events.time > times[-1])})
     if timeline is not None:
         width, how = timeline.width, " (the model's)"
     elif every is not None:
@@ -67,47 +83,63 @@ def bin_events(events: Events, every: Duration | None = None, timeline: Timeline
     if events.axis == "numbers" and width.kind != "steps":
         how += ", with the times read as seconds"
 
-    def too_many(count: float, what: str, limit: int, times: Times) -> DriftsimError:
+    def too_many(count: float, what: str, limit: int) -> DriftsimError:
         cure = f"Try --every {workable_width(times, events)}."
-        if strays and times[usual][-1] - times[usual][0] <= MAX_SNAPSHOTS * width.length:
-            cure = " ".join(strays)
         return DriftsimError(
             f"--every {width} gives {count:,.0f} {what}, over the limit of {limit:,}. {cure}"
         )
 
     beginning = times[0] if timeline is None else min(times[0], timeline.start(0))
-    if (count := (times[-1] - beginning) / width.length) > MAX_WINDOWS:
-        raise too_many(count, "windows", MAX_WINDOWS, times)
+    if (count := ((events.end if events.goes_on else times[-1]) - beginning) / width.length) > MAX_WINDOWS:
+        raise too_many(count, "windows", MAX_WINDOWS)
     if max(-times[0], times[-1]) / width.length > 2**52:
         raise DriftsimError(f"--every {width} is finer than the precision of the times")
-    timeline = timeline or Timeline.starting(times[0], width, events.axis)
+    timeline = timeline or Timeline.starting(times[0], width, events.axis, zone)
     first, last = timeline.index(times[[0, -1]]).tolist()
     before = np.searchsorted(times, timeline.starts(np.arange(first, last + 2)))
     places = np.flatnonzero(np.diff(before))
     if len(places) > MAX_SNAPSHOTS:
-        raise too_many(len(places), "snapshots with events", MAX_SNAPSHOTS, times)
+        raise too_many(len(places), "snapshots with events", MAX_SNAPSHOTS)
 
-    steps = width.kind == "steps" and not np.any(times % 1)
-    whole = steps or covered_until(times) >= timeline.start(last + 1)
-    filled, count = places + first, last + whole
-    notes = [
+    filled, count = places + first, _whole_windows(times, events, timeline)
+    note = (
         f"Windows: every {width}{how}; {count:,} from {timeline.label(timeline.start(0))}, "
         f"{np.count_nonzero(filled < count):,} with events."
-    ]
-    if not whole:
-        notes[0] += f" Events in a partly covered last window, left out: {len(times) - before[-2]:,}."
-    inner = timeline.index(times[usual][[0, -1]])
-    notes += strays + _gap_notes(filled[(filled >= inner[0]) & (filled <= inner[1])], timeline)
+    )
+    if count <= last:
+        note += f" Events in a partly covered last window, left out: {len(times) - before[-2]:,}."
+    if timeline.axis == "dates":
+        note += f" Time zone: {zone or 'UTC (--timezone changes it)'}."
+    notes = [note, *strays, *_gap_notes(filled, timeline)]
     return Windows(events, timeline, count, filled, np.append(before[places], len(times)), notes)
+
+
+def _whole_windows(times: Times, events: Events, timeline: Timeline) -> int:
+    last = int(timeline.index(times[-1]))
+    steps = timeline.width.kind == "steps" and not np.any(times % 1)
+    if events.goes_on or events.end == timeline.start(last + 1):
+        return int(timeline.index(np.ceil(events.end) if steps else events.end))
+    return last + bool(steps or covered_until(times, timeline.zone) >= timeline.start(last + 1))
 
 
 def workable_width(times: Times, events: Events) -> Width:
     """The width that is chosen when none is given, widened if gaps would take it past the limit."""
-    times = times[body(times)]
-    width = suitable_width(times, events.axis)
+    width = suitable_width(times, events.axis, events.format.timezone)
     while (times[-1] - times[0]) / width.length > MAX_WINDOWS:
         width = Width(width.size * 10, width.kind)
     return width
+
+
+def _stray_notes(times: Times, usual: slice, axis: Axis, zone: str | None) -> list[str]:
+    notes = []
+    for side, strays in (("before", times[: usual.start]), ("after", times[usual.stop :])):
+        if len(strays):
+            span = " to ".join(dict.fromkeys(label(time, axis, zone) for time in strays[[0, -1]]))
+            notes.append(
+                f"Stray times, left out: {len(strays):,} at {span}, far {side} the rest. "
+                "--keep-strays keeps them."
+            )
+    return notes
 
 
 def sorted_times(events: Events) -> Times:

@@ -1,6 +1,6 @@
 """Side information that is known in advance, as a vector for each window."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from driftsim.streams.arrays import frozen
 from driftsim.streams.errors import DriftsimError
-from driftsim.streams.events import Events
 from driftsim.streams.reading import names
+from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.reading.side_files import as_numerals, read_numbers, read_table, read_times
 from driftsim.streams.settings import ReadSettings
-from driftsim.streams.timeline import DAY, UNITS, Timeline
+from driftsim.streams.timeline import DAY, Timeline
 
 MOST_COLUMNS = 32
 
@@ -28,7 +28,7 @@ class Covariates:
     """The run's timeline, if the rows are whole days that each cover several of its windows."""
 
     def at(self, index: int) -> NDArray[np.float64]:
-        key = int(self._days.start(index) // DAY) if self._days else index
+        key = int(self._days.local(self._days.start(index)) // DAY) if self._days else index
         return frozen(self._values.get(key, np.zeros(len(self.names))))
 
     @classmethod
@@ -41,9 +41,7 @@ class Covariates:
             raise DriftsimError("--covariates has no rows")
         header = [str(name) for name in table.columns]
         at = (names.times(header) or [0])[0]
-        unit = float(UNITS.get(settings.time_unit or "s", 1))
-        axis = replace(Events.from_arrays([0], [1], [0], "the stream"), axis=timeline.axis, unit=unit)
-        times = read_times(table.iloc[:, at], axis, settings)
+        times = read_times(table.iloc[:, at], EventFormat(timeline.axis, timezone=timeline.zone), settings)
         if np.isnan(times).any():
             raise DriftsimError(
                 f"--covariates: row {np.isnan(times).argmax() + 1} has no time in {header[at]!r}"
@@ -56,9 +54,10 @@ class Covariates:
             raise DriftsimError(f"--covariates has {len(numbers)} columns, over the limit of {MOST_COLUMNS}")
         # A bare list of dates, such as holidays with their names, marks those dates.
         values = pd.DataFrame(numbers or {at: np.ones(len(table))})
-        daily = timeline.axis == "dates" and (timeline.seconds or DAY) < DAY and not (times % DAY).any()
+        local = timeline.local(times)
+        daily = timeline.axis == "dates" and (timeline.seconds or DAY) < DAY and not (local % DAY).any()
         means = (
-            values.groupby((times // DAY).astype(int) if daily else timeline.index(times)).mean().fillna(0.0)
+            values.groupby((local // DAY).astype(int) if daily else timeline.index(times)).mean().fillna(0.0)
         )
         rows = dict(zip(means.index.tolist(), means.to_numpy(), strict=True))
         return cls([header[k] for k in values], rows, timeline if daily else None)

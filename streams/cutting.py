@@ -7,12 +7,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from driftsim.streams.binning import Windows, bin_events, sorted_times, workable_width
+from driftsim.streams.binning import STRAY, Windows, bin_events, sorted_times
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
 from driftsim.streams.settings import DEFAULT_SPLIT, CutSettings, Moment
 from driftsim.streams.snapshots import SourcePeriod
-from driftsim.streams.spacing import Times, body
+from driftsim.streams.spacing import Times
+from driftsim.streams.strays import body
 from driftsim.streams.timeline import Timeline, Width, moment
 
 HELD_BACK = 0.15
@@ -44,11 +45,11 @@ def cut(
     """Choose the width and the split, or with a saved model's `timeline` and `period`, keep to those."""
     if timeline is not None and period is not None:
         return _cut_for_model(events, settings, timeline, period)
-    windows = bin_events(events, settings.every, timeline)
-    times = sorted_times(events)
     split = DEFAULT_SPLIT if settings.split is None else settings.split
+    windows = _without_strays(events, settings, split, timeline)
+    times = sorted_times(windows.events)
     target = min(_split_index(split, times, windows), windows.count)
-    period = _source_period(times, windows, target)
+    period = _source_period(windows, target)
     if period is None or (need_target and not _filled(windows, target, windows.count)):
         raise _too_few(times, windows, split, target, need_target)
     when = windows.timeline.label(windows.timeline.start(target))
@@ -61,6 +62,31 @@ def cut(
         f"{_filled(windows, target, windows.count):,} in the target period."
     )
     return _stream(windows, period, target, note)
+
+
+def _without_strays(
+    events: Events, settings: CutSettings, split: Moment, timeline: Timeline | None
+) -> Windows:
+    """Early strays are judged by the source period alone, so that no later row changes what is trained on."""
+    times = sorted_times(events)
+    usual = _usual(times, events, settings)
+    windows = None
+    if str(split).strip().endswith("%"):
+        # A share depends on all the rows in any case.
+        windows = bin_events(events, settings.every, timeline, usual)
+        end, least = windows.timeline.start(_split_index(split, times[usual], windows)), usual.start
+    else:
+        end, least = moment(split, "--split", events.axis, events.unit, events.format.timezone), 0
+    source = times[least : min(int(times.searchsorted(end)), usual.stop)]
+    start = least + (0 if settings.keep_strays else body(source).start)
+    if windows and start == usual.start:
+        return windows
+    return bin_events(events, settings.every, timeline, slice(start, usual.stop))
+
+
+def _usual(times: Times, events: Events, settings: CutSettings) -> slice:
+    usual = slice(0, len(times)) if settings.keep_strays else body(times)
+    return slice(usual.start, len(times)) if events.goes_on else usual
 
 
 def _stream(w: Windows, period: SourcePeriod, first_scored: int, note: str) -> Stream:
@@ -77,22 +103,16 @@ def _split_index(split: Moment, times: Times, windows: Windows) -> int:
     if text.endswith("%"):
         if not re.fullmatch(r"\d{1,3}(\.\d{1,20})? ?%", text) or not 0 < float(text[:-1]) <= 100:
             raise DriftsimError(f"--split {text} must be a share above 0% and up to 100%")
-        share = Fraction(text[:-1]) / 100
-        usual = times if share == 1 else times[body(times)]
-        return int(timeline.index(usual[math.ceil(share * len(usual)) - 1])) + 1
-    time = moment(split, "--split", windows.events.axis, windows.events.unit)
+        return int(timeline.index(times[math.ceil(Fraction(text[:-1]) / 100 * len(times)) - 1])) + 1
+    time = timeline.moment(split, "--split", windows.events.unit)
     time = min(max(time, timeline.start(-1)), timeline.start(windows.count + 1))
     index = int(timeline.index(time))
     return index + (timeline.start(index) < time)
 
 
-def _source_period(times: Times, windows: Windows, target: int) -> SourcePeriod | None:
-    """The three parts, from the source period's own events. Strays join the part next to them."""
-    source = times[: np.searchsorted(times, windows.timeline.start(target))]
-    if not len(source):
-        return None
-    first, last = windows.timeline.index(source[body(source)][[0, -1]])
-    filled = windows.filled[(windows.filled >= first) & (windows.filled <= last)]
+def _source_period(windows: Windows, target: int) -> SourcePeriod | None:
+    """The three parts, from the source period's own events."""
+    filled = windows.filled[windows.filled < target]
     if len(filled) < FEWEST_SOURCE:
         return None
     part = max(1, round(HELD_BACK * len(filled)))
@@ -107,13 +127,13 @@ def _too_few(times: Times, windows: Windows, split: Moment, target: int, need_ta
         f"with events before the split and {_filled(windows, target, windows.count):,} after it, "
         f"and at least {FEWEST_SOURCE} and {int(need_target)} are needed"
     )
-    suitable = bin_events(
-        events, timeline=Timeline.starting(times[0], workable_width(times, events), events.axis)
-    )
+    if strays := events.skipped.get(STRAY):
+        problem += f" (stray times, left out: {strays:,}; --keep-strays keeps them)"
+    suitable = bin_events(events, usual=slice(0, len(times)))
     for other in dict.fromkeys((split, DEFAULT_SPLIT, "80%", "40%", "20%")):
         for trial in (windows, suitable):
             at = min(_split_index(other, times, trial), trial.count)
-            if _source_period(times, trial, at) and (not need_target or _filled(trial, at, trial.count)):
+            if _source_period(trial, at) and (not need_target or _filled(trial, at, trial.count)):
                 cure = f"--every {trial.timeline.every}" + ("" if other == split else f" --split {other}")
                 if events.axis == "numbers" and timeline.seconds and trial is suitable:
                     cure += ", or --time-unit if the times are not seconds"
@@ -132,6 +152,11 @@ def _check_settled(windows: Windows, first_scored: int) -> None:
 
 def _cut_for_model(events: Events, settings: CutSettings, timeline: Timeline, period: SourcePeriod) -> Stream:
     times, end = sorted_times(events), timeline.start(period.target)
+    usual = _usual(times, events, settings)
+    if end <= times[0] < timeline.start(period.target + 1):
+        # Events that carry straight on from the model's are no strays, whatever gap follows them.
+        usual = slice(0, usual.stop)
+    times = times[usual]
     ends = f"the model's source period ends at {timeline.label(end)}"
     # Numbers that carry on from the model's may have grown to look like years or Unix times.
     carries_on = events.unit == 1 and abs(times[0] - end) <= abs(end) / 2
@@ -144,7 +169,7 @@ def _cut_for_model(events: Events, settings: CutSettings, timeline: Timeline, pe
         and Width.parse(settings.every, timeline.axis, events.unit) != timeline.width
     ):
         raise DriftsimError(f"the model was trained with --every {timeline.every}, not {settings.every}")
-    windows = bin_events(events, timeline=timeline)
+    windows = bin_events(events, timeline=timeline, usual=usual)
     if not _filled(windows, period.target, windows.count):
         raise DriftsimError(f"{ends}, and {events.name} has no whole window with events after that")
     first = period.target if settings.split is None else _split_index(settings.split, times, windows)

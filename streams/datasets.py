@@ -1,7 +1,10 @@
 """Data sets by name: where they are published, how they are read, and whom to cite."""
 
 import os
+import re
+import zipfile
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -79,8 +82,17 @@ def _download(name: str, address: str) -> Path:
     cache = Path(os.environ.get("DRIFTSIM_CACHE") or pooch.os_cache("driftsim"))
     file = name + Path(address).suffix
     pooch.get_logger().setLevel("WARNING")
+
+    def fetch(url: str, partial: str, owner: Any) -> None:
+        # Zenodo refuses the agent that requests sends by default.
+        agent = {"User-Agent": f"driftsim/{version('driftsim')}"}
+        pooch.HTTPDownloader(progressbar=os.isatty(2), timeout=30, headers=agent)(url, partial, owner)
+        if not _is_data(Path(partial), address):
+            raise OSError(0, "the reply is not the data set")
+
     try:
-        fetch = pooch.HTTPDownloader(progressbar=os.isatty(2), timeout=30)
+        if (cache / file).exists() and not _is_data(cache / file, address):
+            raise DriftsimError(f"{cache / file} is not the data set: delete it, and it is downloaded again")
         return Path(pooch.retrieve(address, None, file, cache, downloader=fetch))
     except OSError as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
@@ -88,3 +100,11 @@ def _download(name: str, address: str) -> Path:
         raise DriftsimError(
             f"could not download {address} ({cause}): fetch it yourself and save it as {cache / file}"
         ) from None
+
+
+def _is_data(path: Path, address: str) -> bool:
+    """A server may answer with status 200 and a page that asks for a login or for patience."""
+    if address.endswith(".zip"):
+        return zipfile.is_zipfile(path)
+    with path.open("rb") as file:
+        return bool(re.match(rb"(\xef\xbb\xbf)?\w+(,\w+){2,}\r?\n[\d.]+,", file.read(4096)))

@@ -29,6 +29,10 @@ class Events(EventColumns):
     """What one of the file's own numbers is worth in `time`: 0.001 for milliseconds."""
     settled: float = -np.inf
     """The time of the first row that tells day from month, where the rows had to tell."""
+    end: float = np.inf
+    """Where `--end` cut the input."""
+    goes_on: bool = False
+    """Whether the input goes on past `end`, which shows that it is complete up to there."""
     format: EventFormat = _UNIX
     """How the input was written. Its axis and sides follow those above."""
 

@@ -42,3 +42,4 @@ class CutSettings:
     split: Moment | None = option(
         None, f"where deployment starts: a share of the events ({DEFAULT_SPLIT} if absent) or a time", "WHEN"
     )
+    keep_strays: bool = option(False, "keep the few events whose times lie far outside the rest")

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal
@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.settings import Duration, Moment
+from driftsim.streams.zones import DAY, from_local, offsets, to_local, zone
 
 Axis = Literal["dates", "years", "numbers"]
 
-DAY = 86_400
 SECONDS = {"w": 7 * DAY, "d": DAY, "h": 3600, "min": 60, "s": 1}
 UNITS = {name: Fraction(size) for name, size in SECONDS.items()} | {
     name: Fraction(1, 1000**power) for power, name in enumerate(("ms", "us", "ns"), 1)
@@ -109,12 +109,16 @@ class Timeline:
     width: Width
     origin: int
     axis: Axis = "dates"
+    zone: str | None = None
+    """Whose clocks and calendar the windows follow. None is UTC."""
 
     @classmethod
-    def starting(cls, time: float, every: Width | Duration, axis: Axis = "dates") -> "Timeline":
+    def starting(
+        cls, time: float, every: Width | Duration, axis: Axis = "dates", zone: str | None = None
+    ) -> "Timeline":
         """The timeline whose window 0 holds `time`."""
         width = every if isinstance(every, Width) else Width.parse(every, axis)
-        return cls(width, int(width.bins(time)), axis)
+        return cls(width, int(cls(width, 0, axis, zone).index(time)), axis, zone)
 
     @property
     def every(self) -> str:
@@ -126,38 +130,65 @@ class Timeline:
         return None if self.width.kind == "steps" else self.width.length
 
     def index(self, times: ArrayLike) -> NDArray[np.int64]:
-        return self.width.bins(times) - self.origin
+        if self.zone is None:
+            return self.width.bins(times) - self.origin
+        times = np.asarray(times, np.float64)
+        guess = (
+            self.width.bins(self.local(times) if self._shift is None else times + self._shift) - self.origin
+        )
+        # Where the clocks change, the window's own edges have the last word.
+        return guess + (times >= self.starts(guess + 1)) - (times < self.starts(guess))
 
     def start(self, index: int) -> float:
         return float(self.starts(index))
 
     def starts(self, indexes: ArrayLike) -> NDArray[np.float64]:
-        return self.width.edges(np.asarray(indexes, np.int64) + self.origin)
+        edges = self.width.edges(np.asarray(indexes, np.int64) + self.origin)
+        return from_local(edges, self.zone) if self._shift is None else edges - self._shift
+
+    @cached_property
+    def _shift(self) -> float | None:
+        """Windows of up to an hour take no notice of summer time, which would skip some and repeat others."""
+        return float(offsets(1.7e9, self.zone)) if self.width.length <= 3600 else None
+
+    def local(self, times: ArrayLike) -> NDArray[np.float64]:
+        """The zone's clock in seconds: `% DAY` is the time of day, and `// DAY % 7` the day from Thursday."""
+        return to_local(times, self.zone)
 
     def label(self, time: float) -> str:
-        return label(time, self.axis)
+        return label(time, self.axis, self.zone)
+
+    def moment(self, value: Moment, option: str, unit: float = 1.0) -> float:
+        return moment(value, option, self.axis, unit, self.zone)
 
     def to_json(self) -> dict[str, Any]:
-        return {"every": self.every, "origin": self.origin, "axis": self.axis}
+        zoned = {"zone": self.zone} if self.zone else {}
+        return {"every": self.every, "origin": self.origin, "axis": self.axis, **zoned}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Timeline":
-        return cls(Width.parse(stored["every"], stored["axis"]), int(stored["origin"]), stored["axis"])
+        width = Width.parse(stored["every"], stored["axis"])
+        return cls(width, int(stored["origin"]), stored["axis"], stored.get("zone"))
 
 
 def plain(number: float) -> str:
     return np.format_float_positional(number + 0.0, trim="-")
 
 
-def label(time: float, axis: Axis) -> str:
+def label(time: float, axis: Axis, timezone: str | None = None) -> str:
     """An ISO date or a plain number, which `moment` reads back."""
     if axis != "dates":
         return plain(time)
-    precision: Literal["D", "s", "us"] = "D" if time % DAY == 0 else "s" if time % 1 == 0 else "us"
-    return str(np.datetime_as_string(np.datetime64(round(time * 1e6), "us"), precision))
+    local = float(to_local(time, timezone))
+    precision: Literal["D", "s", "us"] = "D" if local % DAY == 0 else "s" if local % 1 == 0 else "us"
+    text = str(np.datetime_as_string(np.datetime64(round(local * 1e6), "us"), precision))
+    if timezone is None or from_local(local, timezone) == time:
+        return text
+    # The clocks show this time twice, and it is the second.
+    return datetime.fromtimestamp(time, zone(timezone)).isoformat()
 
 
-def moment(value: Moment, option: str, axis: Axis, unit: float = 1.0) -> float:
+def moment(value: Moment, option: str, axis: Axis, unit: float = 1.0, timezone: str | None = None) -> float:
     """The time that an option names: an ISO date, or a number in the file's own `unit`."""
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
     if re.fullmatch(r"\d{4}-\d\d", text):
@@ -175,4 +206,4 @@ def moment(value: Moment, option: str, axis: Axis, unit: float = 1.0) -> float:
         ) from None
     if axis == "years":
         return when.year + (when.timetuple().tm_yday - 1) / 366
-    return (when if when.tzinfo else when.replace(tzinfo=UTC)).timestamp()
+    return (when if when.tzinfo else when.replace(tzinfo=zone(timezone))).timestamp()

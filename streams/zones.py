@@ -1,6 +1,6 @@
 """Local time. A local time is counted in seconds, as the Unix time at which a clock in UTC shows the same."""
 
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo
 
@@ -12,6 +12,8 @@ from driftsim.streams.errors import DriftsimError
 DAY = 86_400
 # pandas knows zones between 1678 and 2261. Times beyond take the offset at that end.
 _REACH = 9e9
+_FEW = 50
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @cache
@@ -32,9 +34,14 @@ def offsets(times: ArrayLike, name: str | None) -> NDArray[np.float64]:
     times = np.asarray(times, np.float64)
     if (fixed := zone(name).utcoffset(None)) is not None:
         return np.full(times.shape, fixed.total_seconds())
+    seconds = np.floor(np.nan_to_num(times).clip(-_REACH, _REACH)).astype(np.int64).ravel()
+    if len(seconds) <= _FEW:
+        clocks = ((_EPOCH + timedelta(seconds=time)).astimezone(zone(name)) for time in seconds.tolist())
+        return np.reshape(
+            [(clock.utcoffset() or timedelta()).total_seconds() for clock in clocks], times.shape
+        )
     import pandas as pd
 
-    seconds = np.floor(np.nan_to_num(times).clip(-_REACH, _REACH)).astype(np.int64).ravel()
     local = pd.DatetimeIndex(seconds.view("M8[s]"), tz=UTC).tz_convert(zone(name)).tz_localize(None)
     return (local.to_numpy().view(np.int64) - seconds).astype(np.float64).reshape(times.shape)
 

@@ -21,7 +21,9 @@ from driftsim.streams.reading.numbers import decimal_mark
 from driftsim.streams.reading.table import Column, Table
 from driftsim.streams.reading.times import UNIX_FROM, Times, joined, parse_times
 from driftsim.streams.settings import ReadSettings
+from driftsim.streams.strays import body
 from driftsim.streams.timeline import UNITS, label, moment
+from driftsim.streams.zones import zone
 
 _BLANK = "blank"
 
@@ -80,10 +82,19 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
 def trimmed(events: Events, settings: ReadSettings, faults: dict[str, NDArray[np.bool_]]) -> Events:
     """Without the faulty rows and those outside `start` and `end`, and with a note that counts them."""
     reasons = dict(faults)
+    if settings.timezone is not None:
+        zone(settings.timezone)
+        if events.axis != "dates":
+            raise DriftsimError(
+                f"--timezone needs dates, and the times of {events.name} are {events.axis}: see --time-unit"
+            )
+        events = replace(events, format=replace(events.format, timezone=settings.timezone))
+    reading = (events.axis, events.unit, events.format.timezone)
     if settings.start is not None:
-        reasons["before --start"] = events.time < moment(settings.start, "--start", events.axis, events.unit)
-    if settings.end is not None:
-        reasons["after --end"] = events.time >= moment(settings.end, "--end", events.axis, events.unit)
+        reasons["before --start"] = events.time < moment(settings.start, "--start", *reading)
+    if settings.end is not None and (end := moment(settings.end, "--end", *reading)) < events.end:
+        reasons["after --end"], times = events.time >= end, np.sort(events.time[~np.isnan(events.time)])
+        events = replace(events, end=end, goes_on=bool(np.any(times[body(times)][-1:] >= end)))
     kept = events.without(reasons)
     skipped = {reason: count for reason, count in kept.skipped.items() if reason != _BLANK}
     counts = ", ".join(f"{reason} {count:,}" for reason, count in skipped.items())

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from driftsim.streams.errors import DriftsimError
-from driftsim.streams.events import Events
 from driftsim.streams.reading import names
 from driftsim.streams.reading.assembly import naming_the_cell
 from driftsim.streams.reading.format import EventFormat
@@ -20,7 +20,7 @@ from driftsim.streams.reading.sources import file_table
 from driftsim.streams.reading.table import MISSING, as_text, plain_column
 from driftsim.streams.reading.times import parse_times
 from driftsim.streams.settings import ReadSettings
-from driftsim.streams.timeline import UNITS
+from driftsim.streams.zones import from_local
 
 TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _DEFAULTS = ReadSettings()
@@ -36,27 +36,22 @@ def read_table(path: str | os.PathLike[str], encoding: str = _DEFAULTS.encoding)
     return frame[(frame != "").any(axis=1)].reset_index(drop=True)
 
 
-def read_times(column: Any, events: Events, settings: ReadSettings = _DEFAULTS) -> NDArray[np.float64]:
-    """A side file's column of times on the axis of `events`, with NaN where a cell has none."""
-    units = {float(size): name for name, size in UNITS.items() if size != 1}
-    unit = {"dates": units.get(events.unit), "years": "y", "numbers": "step"}[events.axis]
-    zone = settings.timezone or events.format.timezone
-    given = EventFormat(
-        time_unit=settings.time_unit or unit,
-        date_format=settings.date_format,
-        decimal=settings.decimal,
-        timezone=zone,
-    )
+def read_times(column: Any, stream: EventFormat, settings: ReadSettings = _DEFAULTS) -> NDArray[np.float64]:
+    """A side file's column of times on the stream's axis and in its zone, with NaN where a cell has none."""
+    unit = settings.time_unit or {"years": "y", "numbers": "step"}.get(stream.axis)
+    given = replace(stream, time_unit=unit, date_format=settings.date_format, decimal=settings.decimal)
     with naming_the_cell("the side file's times"):
         times = parse_times(plain_column(column), given)
-    if times.format.axis == events.axis:
+    if times.format.axis == stream.axis:
         return times.values
     known = ~np.isnan(times.values)
-    if (times.format.axis, events.axis) == ("years", "dates"):
+    if (times.format.axis, stream.axis) == ("years", "dates"):
         januaries = (np.nan_to_num(times.values) - 1970).astype(np.int64).astype("M8[Y]")
-        return np.where(known, januaries.astype("M8[s]").astype(np.float64), np.nan)
+        return np.where(
+            known, from_local(januaries.astype("M8[s]").astype(np.float64), stream.timezone), np.nan
+        )
     raise DriftsimError(
-        f"the side file's times are {times.format.axis}, but those of {events.name} are {events.axis}"
+        f"the side file's times are {times.format.axis}, but those of the stream are {stream.axis}"
     )
 
 

@@ -211,7 +211,9 @@ def _unit_shown(values: Values) -> str:
                 cure = f"and {plain(largest)} seem to differ in unit: add --time-unit s, ms, us or ns"
                 raise Unreadable(plain(smallest), cure)
             return unit
-    if abs(earliest) >= UNIX_FROM["s"]:
+    # A few strays do not make Unix times into steps. Steps that grow as large do so without a leap.
+    small = real < UNIX_FROM["s"] if abs(earliest) < UNIX_FROM["s"] else np.False_
+    if not small.any() or (small.mean() <= 0.1 and real[~small].min() > 2 * real[small].max()):
         return "s"
     return (
         "y" if earliest <= YEARS[1] and np.mean((real >= YEARS[0]) & (real <= YEARS[1])) >= 0.95 else "step"

@@ -45,3 +45,10 @@ def test_a_wide_window_averages_its_rows_and_a_day_covers_its_narrow_ones(tmp_pa
 def test_a_bad_cell_is_named(tmp_path, text, cause):
     with pytest.raises(DriftsimError, match=cause):
         windows(tmp_path, text)
+
+
+def test_a_day_is_a_day_of_the_stream_s_zone(tmp_path):
+    (tmp_path / "side.csv").write_text("date\n2024-01-02\n")
+    timeline = Timeline.starting(MONDAY + 8 * 3600, "12h", zone="America/Los_Angeles")
+    found = Covariates.read(tmp_path / "side.csv", timeline, ReadSettings())
+    assert [found.at(index)[0] for index in range(5)] == [0, 0, 1, 1, 0]

@@ -100,16 +100,82 @@ def test_the_source_period_is_divided_by_its_windows_with_events():
     assert stream.period == SourcePeriod(stopping=3 * 14, calibration=3 * 17, target=60)
 
 
-def test_strays_are_pointed_out_and_move_neither_width_nor_split():
-    def chosen(stream):
-        return stream.timeline.every, [stream.timeline.start(index) for index in vars(stream.period).values()]
+def outcome(stream):
+    return stream.timeline, stream.period, stream.count, contents(stream.snapshots())
 
+
+@pytest.mark.parametrize(
+    "settings", [CutSettings(), CutSettings("1h", "2001-03-01"), CutSettings("1w", "100%")]
+)
+@pytest.mark.parametrize(
+    "strays",
+    [
+        [2e9],
+        [MONDAY + 130 * DAY, MONDAY - 20 * DAY],
+        [0] * 1000,
+        [*np.linspace(0, 3e8, 90), 2e9, 2.5e11],
+        daily([-9000], each=100),
+    ],
+    ids=["mistyped year", "mistyped months", "placeholder", "scattered", "clock not set"],
+)
+def test_a_stream_with_strays_is_cut_as_the_stream_without(strays, settings):
     times = daily(range(100))
-    strays = np.concatenate([np.linspace(0, 3e8, 90), times, [2e9]])
-    stream = cut(at(strays))
-    assert chosen(stream) == chosen(cut(at(times)))
-    start, end = re.findall(r"--(?:start|end) (\S+)", " ".join(stream.notes))
-    assert np.array_equal(read_events(at(strays), ReadSettings(start=start, end=end)).time, times)
+    stream = cut(at(np.append(times, strays)), settings, need_target=False)
+    assert outcome(stream) == outcome(cut(at(times), settings, need_target=False))
+    assert stream.events.skipped == {"stray time": len(strays)}
+    assert "--keep-strays" in stream.notes[1]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        daily([*range(100), *range(300, 304)]),
+        daily([*range(-200, -196), *range(100)]),
+        np.append(daily(range(100)), MONDAY + DAY * np.array([101, 104, 110, 125, 160])),
+    ],
+    ids=["a follow-up", "a pilot", "dying away"],
+)
+def test_real_activity_beyond_a_gap_is_no_stray(times):
+    assert len(cut(at(times)).events) == len(times)
+
+
+def test_strays_can_be_kept():
+    assert (
+        cut(at(np.append(daily(range(100)), MONDAY + 500.5 * DAY)), CutSettings("1d", keep_strays=True)).count
+        == 500
+    )
+
+
+@pytest.mark.parametrize(
+    ("days", "end", "count"),
+    [
+        (range(30), "2001-01-21", 20),
+        (range(20), "2001-01-21", 20),
+        ([*range(18), *range(22, 30)], "2001-01-21", 20),
+        (range(30), "2001-01-21T12:00", 20),
+        (range(20), "2030", 19),
+    ],
+)
+def test_the_windows_before_an_end_are_whole(days, end, count):
+    for strays in ([], [2.5e9]):
+        events = read_events(at(np.append(daily(days), strays)), ReadSettings(end=end))
+        assert bin_events(events, "1d").count == count
+
+
+@pytest.mark.parametrize(("days", "axis"), [(365, "numbers"), (365, "dates"), (30, "dates")])
+def test_steps_of_a_fixed_number_of_days_each_get_a_window(days, axis):
+    windows = bin_events(at(np.repeat(np.arange(80), 50) * days * DAY, axis))
+    assert (windows.count, np.diff(windows.offsets).tolist()) == (80, [50] * 80)
+
+
+def test_days_and_options_follow_the_zone_through_summer_time():
+    hours = pd.date_range("2021-03-01", "2021-03-31 23:00", freq="h", tz="America/Los_Angeles")
+    frame = pd.DataFrame({"source": "a", "target": "b", "time": hours.tz_localize(None).astype(str)})
+    events = read_events(frame, ReadSettings(timezone="America/Los_Angeles", start="2021-03-10"))
+    stream = cut(events, CutSettings("1d", "2021-03-20"))
+    assert np.diff(stream.offsets).tolist() == [24] * 4 + [23] + [24] * 17
+    assert (stream.count, stream.period.target) == (22, 10)
+    assert stream.notes[0].endswith("from 2021-03-10, 22 with events. Time zone: America/Los_Angeles.")
 
 
 def test_a_long_gap_is_pointed_out_and_does_not_widen_the_windows():
@@ -126,13 +192,14 @@ def test_later_rows_change_nothing_up_to_a_window(window, later):
     boundary = MONDAY + window * DAY
     past = times < boundary
     nodes, days = map(np.array, zip(*later, strict=True))
-    changed = np.append(source[past], nodes), np.append(times[past], boundary + days * DAY)
+    # One row at the boundary shows that the window before it is whole.
+    changed = np.r_[source[past], 0, nodes], np.r_[times[past], boundary, boundary + days * DAY]
     one, other = (
         cut(Events.from_arrays(u, u + 1, t, "made"), CutSettings("1d", "2001-01-21"))
         for u, t in ((source, times), changed)
     )
     assert (one.timeline, one.period) == (other.timeline, other.period)
-    assert contents(one.snapshots(895, 900 + window)) == contents(other.snapshots(895, 900 + window))
+    assert contents(one.snapshots(0, window)) == contents(other.snapshots(0, window))
 
 
 def test_dates_whose_order_shows_only_after_the_split_are_refused():
@@ -156,11 +223,6 @@ def test_settings_that_cannot_work_are_refused_in_a_line_with_some_that_do(every
     advice = re.fullmatch(r".*Try --every (\w+)(?: --split (\S+))?\.?", str(refusal.value))
     stream = cut(events, CutSettings(advice[1], advice[2] or split))
     assert stream.count > stream.period.target
-
-
-def test_when_only_strays_pass_the_limit_the_refusal_says_how_to_trim_them():
-    with pytest.raises(DriftsimError, match=r"over the limit.*--start 2001-01-01"):
-        cut(at(np.append(daily(range(3)), 0)), CutSettings("1min"))
 
 
 def test_too_many_snapshots_with_events_are_refused():
@@ -191,6 +253,10 @@ class TestWithASavedModel:
         stream = self.cut(at(daily(range(40, 60))), every="24h")
         assert (stream.period, stream.first_scored, stream.count) == (self.trained.period, 30, 59)
         assert [s.index for s in stream.snapshots() if len(s.edges)] == list(range(40, 59))
+
+    def test_strays_change_nothing(self):
+        times = daily(range(40, 60))
+        assert outcome(self.cut(at(np.append(times, [0, 2e9])))) == outcome(self.cut(at(times)))
 
     def test_a_later_split_moves_only_the_first_scored_window(self):
         stream = self.cut(at(daily(range(50))), split="2001-02-10")

@@ -15,6 +15,12 @@ JODIE = "user_id,item_id,timestamp,state_label,comma_separated_list_of_features\
 
 
 class Handler(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if self.headers["User-Agent"].startswith("driftsim/"):
+            super().do_GET()
+        else:
+            self.send_error(403)
+
     def copyfile(self, source, output):
         output.write(source.read(80 if "lastfm" in self.path else -1))
 
@@ -64,10 +70,14 @@ def test_the_edge_list_is_picked_from_a_published_archive(publisher):
     assert read_events("contacts").ids.tolist() == ["1", "2"]
 
 
-@pytest.mark.parametrize("name", ["reddit", "lastfm"], ids=["absent", "cut short"])
+@pytest.mark.parametrize(
+    "name", ["reddit", "lastfm", "mooc", "uci"], ids=["absent", "cut short", "page", "no zip"]
+)
 def test_a_failed_download_caches_nothing_and_says_where_to_put_the_file(publisher, name):
     (publisher / "lastfm.csv").write_text(JODIE)
-    with pytest.raises(DriftsimError, match=f"could not download .*save it as .*{name}.csv"):
+    for page in ("mooc.csv", "uci.zip"):
+        (publisher / page).write_text("<html>\nOne moment, please, while we check\n</html>")
+    with pytest.raises(DriftsimError, match=f"could not download .*save it as .*{name}"):
         read_events(name)
     assert not list(Path("cache").iterdir())
 

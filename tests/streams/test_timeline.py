@@ -64,3 +64,25 @@ def test_an_option_names_a_time_in_many_ways(written):
 @given(st.integers(-(10**10), 10**10), st.sampled_from([0, 0.5]), st.sampled_from(["dates", "numbers"]))
 def test_a_label_can_be_given_back_as_an_option(whole, fraction, axis):
     assert moment(label(np.float64(whole + fraction), axis), "--start", axis) == whole + fraction
+
+
+@pytest.mark.parametrize("zone", ["Europe/Paris", "America/Sao_Paulo", "Asia/Kathmandu"])
+@pytest.mark.parametrize("every", ["30min", "1h", "2h", "6h", "1d", "1w", "1mo"])
+def test_local_windows_start_on_the_zone_s_clock_and_hold_their_times(zone, every):
+    clocks = pd.date_range("2017-01-01", "2017-12-31", freq="50min", tz=zone, unit="s")
+    times = clocks.asi8.astype(float)
+    timeline = Timeline.from_json(Timeline.starting(times[0], every, zone=zone).to_json())
+    index = timeline.index(times)
+    assert np.all((timeline.starts(index) <= times) & (times < timeline.starts(index + 1)))
+    assert np.array_equal(timeline.local(times), clocks.tz_localize(None).asi8)
+    if period := {"1d": "D", "1w": "W-SUN", "1mo": "M"}.get(every):
+        periods = clocks.tz_localize(None).to_period(period).asi8
+        assert np.array_equal(index, periods - periods[0])
+
+
+def test_an_hour_that_clocks_show_twice_has_two_labels():
+    first = datetime(2021, 10, 31, tzinfo=UTC).timestamp()
+    timeline = Timeline.starting(first, "1h", zone="Europe/Paris")
+    labels = [timeline.label(timeline.start(index)) for index in (0, 1)]
+    assert labels == ["2021-10-31T02:00:00", "2021-10-31T02:00:00+01:00"]
+    assert [timeline.moment(text, "--split") for text in labels] == [first, first + 3600]

@@ -149,9 +149,9 @@ def test_a_data_frame_s_own_time_types_are_read(column, time):
     ],
 )
 def test_a_side_file_s_times_land_on_the_axis_of_the_events(read, own, cell, time):
-    np.testing.assert_array_equal(read_times(pd.Series([cell, ""]), read(own)), [time, np.nan])
+    np.testing.assert_array_equal(read_times(pd.Series([cell, ""]), read(own).format), [time, np.nan])
 
 
 def test_a_side_file_on_another_axis_is_refused(read):
-    with pytest.raises(DriftsimError, match="times are dates, but those of edges are numbers"):
-        read_times(["2001-05-14"], read("5"))
+    with pytest.raises(DriftsimError, match="times are dates, but those of the stream are numbers"):
+        read_times(["2001-05-14"], read("5").format)
