@@ -14,9 +14,11 @@ from driftsim.streams.reading import names
 from driftsim.streams.reading.attributes import attribute_arrays, attribute_columns
 from driftsim.streams.reading.columns import roles
 from driftsim.streams.reading.dates import Unreadable
-from driftsim.streams.reading.doubts import doubts
+from driftsim.streams.reading.doubts import check_not_spreadsheet_days, doubts, two_sides
+from driftsim.streams.reading.evidence import Sample
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.reading.ids import missing_ids, number_ends
+from driftsim.streams.reading.lists import are_lists, split_lists
 from driftsim.streams.reading.numbers import decimal_mark
 from driftsim.streams.reading.table import Column, Table
 from driftsim.streams.reading.times import UNIX_FROM, Times, joined, parse_times
@@ -33,50 +35,47 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
     more = attribute_columns(table, found, settings, known)
     texts = [at for at in (found.source, found.target, *found.time, more.category) if at is not None]
     numeric = [at for at in (more.weight, *more.features.values()) if at is not None and at not in texts]
+    titles: dict[int | None, str] = dict(enumerate(table.titles))
     earlier = known or EventFormat()
+    shown = decimal_mark([row[at] for row in table.rows for at in numeric[:20]])
+    decimal = settings.decimal or shown or earlier.decimal
+    columns = table.read(*((texts + numeric, []) if decimal == "comma" else (texts, numeric)))
+    source, target = Sample.of(columns[found.source]), Sample.of(columns[found.target])
+    if lists := earlier.lists or are_lists(source, target):
+        targets, rows = split_lists(columns[found.target])
+        columns = {at: column.take(rows) for at, column in columns.items()} | {found.target: targets}
+    weight, category, *features = map(columns.get, (more.weight, more.category, *more.features.values()))
     written = EventFormat(
-        bipartite=settings.bipartite or found.bipartite or earlier.bipartite,
-        source=table.title(found.source),
-        target=table.title(found.target),
-        time=tuple(map(table.title, found.time)),
-        weight=None if more.weight is None else table.title(more.weight),
-        category=None if more.category is None else table.title(more.category),
+        bipartite=settings.bipartite
+        or (known.bipartite if known else two_sides(table, found, source, target, weight)),
+        source=titles[found.source],
+        target=titles[found.target],
+        time=tuple(titles[at] for at in found.time),
+        weight=titles.get(more.weight),
+        category=titles.get(more.category),
         features=tuple(more.features),
-        time_unit=settings.time_unit or names.time_unit(table.title(found.time[0])),
+        time_unit=settings.time_unit or names.time_unit(titles[found.time[0]]),
         date_format=settings.date_format,
-        decimal=settings.decimal
-        or decimal_mark([row[at] for row in table.rows for at in numeric[:20]])
-        or earlier.decimal,
+        decimal=decimal,
         timezone=settings.timezone or earlier.timezone,
+        lists=lists,
     )
-    columns = table.read(*((texts + numeric, []) if written.decimal == "comma" else (texts, numeric)))
     with ThreadPoolExecutor(3) as pool:
         time = joined([columns[at] for at in found.time], written.time)
         parsing = pool.submit(_times, table, time, written, known)
         ids, ends = number_ends(columns[found.source], columns[found.target], written.bipartite, pool.map)
         times = parsing.result()
-    written = replace(times.format, decimal=written.decimal or ("point" if table.delimiter == "," else None))
-    weight, category, *features = map(columns.get, (more.weight, more.category, *more.features.values()))
-    events = Events(
-        ids,
-        *ends,
-        times.values,
-        table.name,
-        written.bipartite,
-        axis=written.axis,
-        unit=float(UNITS.get(written.time_unit or "s", 1)),
-        settled=times.settled,
-        format=written,
-        **attribute_arrays(weight, category, features, len(time), written),
-    )
+    written = replace(times.format, decimal=decimal or ("point" if table.delimiter == "," else None))
+    read = attribute_arrays(weight, category, features, len(time), written)
+    read |= {"axis": written.axis, "unit": float(UNITS.get(written.time_unit or "s", 1)), "format": written}
+    events = Events(ids, *ends, times.values, table.name, written.bipartite, settled=times.settled, **read)
     events = trimmed(events, settings, _faults(events))
-    ignored = [table.title(at) for at in table.data_columns if at not in texts + numeric]
-    notes = [
-        _columns_note(found.how, times, ignored),
-        *events.notes,
-        *doubts(events, table, found, bool(settings.time_unit or known)),
-    ]
-    return replace(events, notes=notes)
+    if not (settings.time_unit or known):
+        check_not_spreadsheet_days(events)
+    note = _columns_note(
+        found.how, times, [titles[at] for at in table.data_columns if at not in texts + numeric]
+    )
+    return replace(events, notes=[note, *events.notes, *doubts(events, table, found, source, target, time)])
 
 
 def trimmed(events: Events, settings: ReadSettings, faults: dict[str, NDArray[np.bool_]]) -> Events:

@@ -29,7 +29,7 @@ class Attributes:
 def attribute_columns(
     table: Table, roles: Roles, settings: ReadSettings, known: EventFormat | None
 ) -> Attributes:
-    header, titles = table.header or [""] * table.width, list(map(table.title, range(table.width)))
+    header, titles = table.names, table.titles
     free = [at for at in table.data_columns if at not in (roles.source, roles.target, *roles.time)]
     numeric = [at for at in free if table.mostly(at, NUMBER)]
 
@@ -58,7 +58,8 @@ def attribute_columns(
             raise DriftsimError(
                 f"--weight-column {settings.weight_column} holds no numbers, but {cells[0][:60]!r}"
             )
-    features = [at for at in numeric if at != category and at not in names.not_features(header)]
+    unused = [category, *names.find(header, "id idx index unnamed0 label statelabel"), *names.times(header)]
+    features = [at for at in numeric if at not in unused]
     # A model that recorded no columns was given all of these.
     if known is None or known.source is not None:
         features = [at for at in features if at != weight and _measures(table, at, roles.time[0])]
@@ -71,7 +72,7 @@ def attribute_columns(
 
 def _measures(table: Table, at: int, time: int) -> bool:
     """Neither a row's number, nor a label, nor a second time."""
-    if table.header and names.is_no_measure(table.header[at]):
+    if names.is_no_feature(table.names[at]):
         return False
     values, times = (read_numbers(pa.chunked_array([[row[k] for row in table.rows]])) for k in (at, time))
     counts_rows = len(values) > 5 and np.all(np.diff(values) == 1)

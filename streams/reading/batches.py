@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import zip_longest
@@ -13,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from driftsim.streams.columns import PER_EVENT
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import SELF_LOOP, Events
 from driftsim.streams.reading import names
@@ -20,6 +22,7 @@ from driftsim.streams.reading.attributes import attribute_arrays, feature_names
 from driftsim.streams.reading.dates import Unreadable
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.reading.ids import id_text, missing_ids, number_ends, number_ids
+from driftsim.streams.reading.lists import SEVERAL, split_lists
 from driftsim.streams.reading.table import as_text, cell_text, plain_column, timed_index
 from driftsim.streams.reading.times import UNIX_FROM, joined, known_times
 from driftsim.streams.snapshots import SIDES
@@ -41,7 +44,11 @@ _SHAPE = "an event is (source, target, time), perhaps with a weight and a catego
 def read_batch(data: Any, format: EventFormat) -> Events:
     """A DataFrame, rows, dicts, or one row or dict. The ids of the result may repeat, in any order."""
     source, target, time, *more = _columns(data, format)
-    if (count := len(source)) <= FEW:
+    count, rows = len(source), None
+    if format.lists and (count > FEW or any(re.search(SEVERAL, cell_text(cell)) for cell in target)):
+        target, rows = split_lists(plain_column(target))
+        source = plain_column(source).take(rows)
+    if count <= FEW and rows is None:
         texts = [*map(id_text, source), *map(id_text, target)]
         lacking = texts.index("") % count if "" in texts else None
         if format.bipartite:
@@ -55,11 +62,20 @@ def read_batch(data: Any, format: EventFormat) -> Events:
         lacking = int((np.isin(first, missing) | np.isin(second, missing)).argmax()) if missing else None
         loops = first == second
     if lacking is not None:
-        raise DriftsimError(f"row {lacking + 1} has no source or target")
+        raise DriftsimError(f"row {1 + (lacking if rows is None else rows[lacking])} has no source or target")
     times, attributes = _times(time, format), _attributes(more, count, format)
     events = Events(
         ids, first, second, times, "batch", format.bipartite, axis=format.axis, format=format, **attributes
     )
+    if rows is not None:
+        events = replace(
+            events,
+            **{
+                name: array[rows]
+                for name, array in {"time": times, **attributes}.items()
+                if name in PER_EVENT
+            },
+        )
     return events.without({SELF_LOOP: np.asarray(loops)}) if True in loops else events
 
 

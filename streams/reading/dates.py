@@ -84,7 +84,7 @@ def _readings(texts: pa.Array, orders: list[str]) -> dict[str, NDArray[np.float6
     iso = _respelled(texts, *_TIDY)
     worded, short = _matches(texts, "(?i)" + _MONTH + r"[^\]]*$"), _matches(iso, r"^\d\d?-\d\d?-\d")
     common = np.full(len(texts), np.nan)
-    whole = _matches(iso, r"^(\d{4}[-/.]\d\d?($|-\d)|\d{8}T)") & ~worded
+    whole = _matches(iso, r"^(\d{4}[-/.]\d\d?($|-\d)|\d{8}[T ])") & ~worded
     common[whole] = _parsed(iso.filter(whole), "ISO8601")
     # Twelve o'clock is the first hour of its half of the day.
     late, early = (_matches(texts, rf"(?i)\d[\s\pZ]*{half}\.?m\b") & ~worded for half in "pa")

@@ -18,11 +18,16 @@ from driftsim.streams.reading.dialect import (
     sniff,
     split,
 )
-from driftsim.streams.reading.files import Content, not_text
+from driftsim.streams.reading.files import Content
 from driftsim.streams.reading.table import Column, Table, timelike
 
 
 def text_table(content: Content, name: str, names_columns: NamesColumns) -> Table:
+    # The logs of Zeek and of web servers name their columns in a comment. MovieLens doubles colons.
+    if re.search(rb"(?im)^#fields:?[ \t]", content[:4096]):
+        content = re.sub(rb"(?im)^#(fields:?[ \t]+|.*)", b"", content)
+    elif re.match(rb"\w+::\w+::", content):
+        content = bytes(content).replace(b"::", b"\t")
     dialect = sniff(content, name, names_columns)
     last: dict[int, Column] = {}
 
@@ -87,7 +92,7 @@ def _parse(
         pa.BufferReader(body),
         csv.ReadOptions(column_names=[str(at) for at in range(width)], use_threads=not odd, block_size=2**21),
         csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted, invalid_row_handler=odd),
-        csv.ConvertOptions(include_columns=list(kinds), column_types=kinds),
+        csv.ConvertOptions(include_columns=list(kinds), column_types=kinds, check_utf8=False),
     )
 
 
@@ -102,10 +107,7 @@ def _parse_ragged(
         return "skip"
 
     try:
-        str(body, "utf-8")
         table = parse(body, odd=set_aside)
-    except UnicodeDecodeError:
-        raise not_text(name) from None
     except pa.ArrowInvalid:
         raise DriftsimError(f"{name} has a row of over 2 MB, or a quote that is never closed") from None
     width, rows = len(dialect.rows[0]), []
@@ -118,6 +120,12 @@ def _parse_ragged(
             raise DriftsimError(
                 f"{name}{_locate(content, text)} has {len(cells)} cells where the others have {width}: "
                 f"{text[:80]!r}. Put quotes round cells that contain the delimiter"
+            )
+        if len(cells) < width and len(spaced := split(text, " ")) == width and dialect.delimiter == "\t":
+            cells = spaced
+        elif len(cells) == 1 and any(len(split(text, other)) == width for other in "\t;,|"):
+            raise DriftsimError(
+                f"{name}{_locate(content, text)} has another delimiter than the rest: {text[:80]!r}"
             )
         rows.append(cells + [""] * width)
     padded = pa.table([[row[at] for row in rows] for at in wanted], schema=table.schema)

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from driftsim.streams.errors import DriftsimError
-from driftsim.streams.reading.files import Content, not_text
-from driftsim.streams.reading.table import CLOCK, MISSING, NUMBER, mostly, timelike
+from driftsim.streams.reading.files import Content
+from driftsim.streams.reading.table import CLOCK, MISSING, NUMBER, NoRows, mostly, timelike
 
 # A mark followed by a letter or digit may be an id, such as a hashtag.
 COMMENT = r"^\s*[#%](?:[^\pL\pN_]|$)"
@@ -49,7 +49,7 @@ def sniff(content: Content, name: str, names_columns: NamesColumns) -> Dialect:
     lines, comments = _head(content, name)
     delimiter, rows = _delimiter(lines, names_columns)
     if not rows:
-        raise DriftsimError(f"{name} has no rows")
+        raise NoRows(f"{name} has no rows")
     width = _usual_width(rows)[0]
     named = [
         row for row in rows if names_columns(row.cells) and (delimiter != " " or len(row.cells) <= width)
@@ -66,7 +66,7 @@ def sniff(content: Content, name: str, names_columns: NamesColumns) -> Dialect:
         header = next((cells for cells in remarks if len(cells) == width and names_columns(cells)), header)
     rows = [row for row in rows if row.start >= body]
     if not rows:
-        raise DriftsimError(f"{name} has no rows below its header")
+        raise NoRows(f"{name} has no rows below its header")
     width = max(_usual_width(rows)[0], 1)
     header = header and _fitted(
         header, [row.cells for row in rows if len(row.cells) == width], delimiter, name
@@ -80,19 +80,13 @@ def _head(content: Content, name: str) -> tuple[list[tuple[str, int, int]], list
     """The first lines and the comments among them, each with its start and end."""
     start = len(_BOM) if content[:3] == _BOM else 0
     head = content[start:HEAD_BYTES]
-    if b"\0" in head:
-        raise not_text(name)
     whole = head.splitlines(keepends=True)[: None if len(content) <= HEAD_BYTES else -1]
     if head and not whole:
         raise DriftsimError(f"{name} is no table: its first line is over {HEAD_BYTES:,} bytes long")
     lines: list[tuple[str, int, int]] = []
     comments: list[tuple[str, int, int]] = []
     for line in whole:
-        try:
-            text = line.decode()
-        except UnicodeDecodeError:
-            raise not_text(name) from None
-        if text.strip():
+        if (text := line.decode()).strip():
             (comments if is_comment(text) else lines).append((text, start, start + len(line)))
         start += len(line)
         if len(lines) == HEAD_LINES:

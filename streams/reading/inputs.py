@@ -11,6 +11,7 @@ from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
 from driftsim.streams.reading.assembly import assemble, trimmed
 from driftsim.streams.reading.columns import is_header
+from driftsim.streams.reading.folders import folder_table
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.reading.sources import file_table, object_table
 from driftsim.streams.settings import ReadSettings
@@ -44,6 +45,9 @@ def read_events(
     elif not path.exists():
         known = "" if path.suffix or os.sep in str(data) else f", nor a data set ({', '.join(DATASETS)})"
         raise DriftsimError(f"no such file: {data}{known}")
-    table = file_table(path, name, settings.encoding, partial(is_header, columns=settings.columns))
+    if path.is_dir():
+        table = folder_table(path, path.resolve().name, settings.encoding)
+    else:
+        table = file_table(path, name, settings.encoding, partial(is_header, columns=settings.columns))
     events = assemble(table, settings, known)
     return replace(events, notes=citation + events.notes)

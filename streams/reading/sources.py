@@ -3,8 +3,10 @@
 import io
 import json
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,25 +15,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from driftsim.streams.errors import DriftsimError
-from driftsim.streams.limits import MAX_BYTES
 from driftsim.streams.reading import names
 from driftsim.streams.reading.delimited import text_table
 from driftsim.streams.reading.dialect import NamesColumns
-from driftsim.streams.reading.files import Content, as_utf8, not_text, read_bytes, too_large
-from driftsim.streams.reading.table import Column, Table, cell_text, plain_column, timed_index
+from driftsim.streams.reading.files import Content, as_utf8, check_size, read_bytes, room
+from driftsim.streams.reading.table import Column, NoRows, Table, cell_text, plain_column, timed_index
 
 _FIRST_ROWS = 200
+_NESTED = 'is nested JSON, and no list of events: write one {"source", "target", "time"} object for each edge'
 
 
 def file_table(path: Path, name: str, encoding: str, names_columns: NamesColumns) -> Table:
     content = read_bytes(path)
-    if content[:4] == b"PAR1" and content[-4:] == b"PAR1":
-        return _parquet_table(content, name)
     if content[:4] == b"PAR1":
-        raise DriftsimError(f"{name} is a Parquet file that was cut short")
+        return _parquet_table(content, path.stat().st_size or len(content), name)
     content = as_utf8(content, encoding, name)
     if start := re.match(rb'(\xef\xbb\xbf)?\s*(?=(\[\s*)?\{\s*")', content):
         return _json_table(content[start.end() :], name)
+    if re.match(rb"\s*\[\s*\[", content):
+        raise DriftsimError(f"{name} {_NESTED}")
     return text_table(content, name, names_columns)
 
 
@@ -39,7 +41,7 @@ def object_table(data: Any) -> Table:
     """A DataFrame, an Arrow table, a networkx graph or a PyG TemporalData, told apart without imports."""
     name = type(data).__name__
     if isinstance(data, pa.Table):
-        return _arrow_table(data, name)
+        return arrow_table(data, name)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return _frame_table(data, name)
     if hasattr(data, "is_multigraph"):
@@ -51,7 +53,7 @@ def object_table(data: Any) -> Table:
         if getattr(data, "msg", None) is not None:
             features = _from_tensor(data.msg).reshape(len(columns["t"]), -1)
             columns |= {f"msg{at}": column for at, column in enumerate(features.T)}
-        return _arrow_table(pa.table(columns), name)
+        return arrow_table(pa.table(columns), name)
     raise DriftsimError(f"cannot read a {name}: give a path, a DataFrame, a networkx graph or a TemporalData")
 
 
@@ -59,11 +61,9 @@ def _from_tensor(tensor: Any) -> np.ndarray:
     return np.asarray(tensor.detach().cpu() if hasattr(tensor, "detach") else tensor)
 
 
-def _table(
-    name: str, header: list[str] | None, first: list[list[Any]], column: Callable[[int], Any]
-) -> Table:
+def _table(name: str, header: list[str] | None, first: list[Any], column: Callable[[int], Any]) -> Table:
     if not first or not first[0]:
-        raise DriftsimError(f"{name} has no rows")
+        raise NoRows(f"{name} has no rows")
 
     def read(positions: list[int], numeric: list[int]) -> dict[int, Column]:
         return {at: plain_column(column(at)) for at in positions + numeric}
@@ -71,14 +71,9 @@ def _table(
     return Table(name, header, [list(map(cell_text, row)) for row in first], read)
 
 
-def _first_rows(table: pa.Table) -> list[list[Any]]:
-    return list(
-        map(list, zip(*(column.to_pylist() for column in table.slice(0, _FIRST_ROWS).columns), strict=True))
-    )
-
-
-def _arrow_table(table: pa.Table, name: str) -> Table:
-    return _table(name, table.column_names, _first_rows(table), table.column)
+def arrow_table(table: pa.Table, name: str, named: bool = True) -> Table:
+    first = list(zip(*(column.to_pylist() for column in table[:_FIRST_ROWS].columns), strict=True))
+    return _table(name, table.column_names if named else None, first, table.column)
 
 
 def _frame_table(frame: Any, name: str) -> Table:
@@ -89,22 +84,54 @@ def _frame_table(frame: Any, name: str) -> Table:
     return _table(name, header, first, lambda at: frame.iloc[:, at])
 
 
-def _parquet_table(content: Content, name: str) -> Table:
+def _parquet_table(content: Content, stored: int, name: str) -> Table:
+    """Values that repeat pack into almost nothing, so their size is counted while they are read."""
     from pyarrow import parquet
 
-    def guarded(read: Callable[[], Any]) -> Any:
-        try:
-            return read()
-        except (pa.ArrowException, OSError) as error:
-            raise DriftsimError(f"{name} is not a sound Parquet file: {error}") from None
+    def read(fields: list[str], rows: int | None = None) -> pa.Table:
+        nonlocal unpacked
+        # No value is longer than its chunk, so a batch of this size cannot overshoot by much.
+        texts = (
+            c for c in chunks if "BYTE" in c.physical_type and c.path_in_schema.startswith(tuple(fields))
+        )
+        size = np.clip(
+            room(stored) // max((c.total_uncompressed_size + 1 for c in texts), default=1), 2, rows or 2**20
+        )
+        batches = []
+        with _sound_parquet(name):
+            for batch in islice(file.iter_batches(size, columns=fields), rows and rows // size):
+                batches.append(batch)
+                check_size(unpacked := unpacked + sum(map(_expanded, batch.columns)), stored, name)
+        return pa.Table.from_batches(batches).combine_chunks()
 
-    file = guarded(lambda: parquet.ParquetFile(pa.BufferReader(content)))
-    # Columns that repeat pack into almost nothing, so count what three of them take once read.
-    if 3 * 8 * file.metadata.num_rows > MAX_BYTES:
-        raise too_large(name)
-    header = file.schema_arrow.names
-    first = guarded(lambda: next((_first_rows(batch) for batch in file.iter_batches(_FIRST_ROWS)), []))
-    return _table(name, header, first, lambda at: guarded(lambda: file.read([header[at]]).column(0)))
+    with _sound_parquet(name):
+        file = parquet.ParquetFile(pa.BufferReader(content))
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+    # An event takes 24 bytes, and any other value at least the two of its text.
+    least = (
+        max(c.total_uncompressed_size, c.num_values * (16 if "." in c.path_in_schema else 2)) for c in chunks
+    )
+    check_size(24 * file.metadata.num_rows + sum(least), stored, name)
+    if not file.metadata.num_rows:
+        raise NoRows(f"{name} has no rows")
+    unpacked, header = 0, file.schema_arrow.names
+    first = arrow_table(read(header, _FIRST_ROWS), name).rows
+    return _table(name, header, first, cache(lambda at: read([header[at]]).column(0)))
+
+
+def _expanded(column: pa.Array) -> int:
+    if pa.types.is_dictionary(column.type) and not pa.types.is_primitive(column.type.value_type):
+        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+    return column.nbytes
+
+
+@contextmanager
+def _sound_parquet(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError):
+        raise DriftsimError(f"{name} is not a sound Parquet file: it is damaged, or was cut short") from None
 
 
 def _json_table(content: Content, name: str) -> Table:
@@ -118,29 +145,32 @@ def _json_table(content: Content, name: str) -> Table:
         floats = (column for column in table.columns if pa.types.is_floating(column.type))
         dates = {at for at, field in enumerate(table.schema) if pa.types.is_timestamp(field.type)}
         exact = all((pc.max(pc.abs(column)).as_py() or 0) < 2**53 for column in floats)
-        if exact and dates <= set(names.times(table.column_names)):
-            return _arrow_table(table, name)
+        if exact and len(table) > 1 and dates <= set(names.times(table.column_names)):
+            return arrow_table(table, name)
     return _any_json_table(content, name)
 
 
 def _any_json_table(content: Content, name: str) -> Table:
     """JSON Lines, or one array of objects. Numbers stay text, so that long ids keep their digits."""
-    try:
-        text = str(content, "utf-8")
-    except UnicodeDecodeError:
-        raise not_text(name) from None
+    text = str(content, "utf-8")
     decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
     records = []
     for number, line in enumerate([text] if text[0] == "[" else io.StringIO(text), 1):
         try:
             parsed = decode(line.rstrip() or "[]")
         except (json.JSONDecodeError, RecursionError) as error:
+            if line.strip() == "{":
+                raise DriftsimError(f"{name} {_NESTED}") from None
             at = number + getattr(error, "lineno", 1) - 1
             raise DriftsimError(f"{name}, line {at}, is not JSON: write one object a line") from None
         records += parsed if isinstance(parsed, list) else [parsed]
-    if not all(isinstance(record, dict) for record in records):
-        raise DriftsimError(f"{name} holds JSON that is not an object: write one object a line")
+    if not all(isinstance(record, dict) for record in records) or _is_document(records):
+        raise DriftsimError(f"{name} {_NESTED}")
     return _records_table(records, name)
+
+
+def _is_document(records: list[dict[str, Any]]) -> bool:
+    return len(records) == 1 and any(isinstance(value, list | dict) for value in records[0].values())
 
 
 def _records_table(records: list[dict[Any, Any]], name: str) -> Table:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,15 +12,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from driftsim.streams.errors import DriftsimError
+
 Column: TypeAlias = pa.ChunkedArray
 
 MISSING = re.compile(r"(?i)|-|\?|\\N|#?n/?a|nan|nat|null|none")
-NUMBER = re.compile(r"[-+]?(\d(?:[\d.,]|[ '\xa0\u202f]\d{3}(?!\d))*|[.,]\d+)([eE][-+]?\d+)?")
+_NO_ADDRESS = r"(?!(?=(\d+\.){3}\d+$).*\.\d\d?\b)"
+NUMBER = re.compile(_NO_ADDRESS + r"[-+]?(\d(?:[\d.,]|[ '\xa0\u202f]\d{3}(?!\d))*|[.,]\d+)([eE][-+]?\d+)?")
 DATE = re.compile(
-    r"(?i)\d{1,4}([-/.]) ?\d\d?\1 ?\d{1,4}\b.*|\d{1,4}([-/.])\d\d?\2\d\d?T.*|\d{4}-\d\d|\d{8}T\d{4}.*"
+    r"(?i)\d{1,4}([-/.]) ?\d\d?\1 ?\d{1,4}\b(?!\.\d).*|\d{1,4}([-/.])\d\d?\2\d\d?T.*|\d{4}-\d\d|\d{8}T\d{4}.*"
     r"|(\w{3,9},? )?(\d\d?[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[-. ]+\d.+"
 )
 CLOCK = re.compile(r"(?i)\d\d?:\d\d.*|[ap]m|utc|gmt|[-+]\d\d:?\d\d")
+
+
+class NoRows(DriftsimError):
+    """A table that has at most a header."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +52,21 @@ class Table:
         """All but the row numbers that pandas and R write first, under an empty name."""
         return range(int(self.header is not None and not self.header[0]), self.width)
 
-    def title(self, position: int) -> str:
-        """How a column is named in messages and in `--columns`."""
-        name = self.header[position] if self.header else ""
-        return name if name and name.isprintable() and "," not in name else str(position + 1)
+    @property
+    def names(self) -> list[str]:
+        return self.header or [""] * self.width
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """What the columns are called in messages and in `--columns`: a name, or else a number."""
+        usable = (n and n.isprintable() and "," not in n and self.names.count(n) == 1 for n in self.names)
+        return [self.names[at] if named else str(at + 1) for at, named in enumerate(usable)]
+
+    @property
+    def konect(self) -> str | None:
+        """The kind of network that a KONECT file declares. It has source, target, weight and time."""
+        declared = re.match(r"% (sym|asym|bip)\b", "".join(self.comments[:1]))
+        return declared[1] if declared else None
 
     def mostly(self, position: int, pattern: re.Pattern[str]) -> bool:
         return mostly([row[position] for row in self.rows], pattern.fullmatch)
@@ -83,7 +102,7 @@ def cell_text(cell: Any) -> str:
         return str(int(cell))
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace").strip()
-    return "" if pd.isna(cell) is True else str(cell)
+    return "" if pd.isna(cell) is True else str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
 
 
 def plain_column(values: Any) -> Column:

@@ -90,7 +90,7 @@ def made(rng, layout, nodes=60, steps=12, count=3000):
 
 
 @pytest.mark.parametrize(
-    "layout", ["uvt", "tuv", "uvwt", "uvay", "yuv", "uvTa", "Tuva", "uvaT", "UVt", "UVT"]
+    "layout", ["uvt", "tuv", "uvwt", "uvay", "yuv", "uvTa", "Tuva", "uvaT", "UVt", "UVT", "uvta", "nuvT"]
 )
 @pytest.mark.parametrize("steps", [12, 60])
 def test_without_a_header_the_content_shows_the_columns(read, layout, steps):
@@ -99,13 +99,13 @@ def test_without_a_header_the_content_shows_the_columns(read, layout, steps):
     assert rows(read(text)) == sorted(zip(map(str, source), map(str, target), time, strict=True))
 
 
-@pytest.mark.parametrize("layout", ["uvw", "uvta", "uvat", "uit", "nuvT", "uvTT"])
-def test_where_the_content_leaves_doubt_the_refusal_shows_rows_and_a_ready_option(read, layout):
+@pytest.mark.parametrize("layout", ["uvw", "uva", "uvwa", "uvtt", "uvTT"])
+def test_where_the_content_leaves_doubt_the_refusal_counts_values_and_has_a_ready_option(read, layout):
     text = made(np.random.default_rng(0), layout)[1]
     with pytest.raises(DriftsimError) as refusal:
         read(text)
-    assert text.split("\n")[0].replace(" ", ", ") in str(refusal.value)
-    assert len(read(text, columns=re.search(r"--columns (\S+)", str(refusal.value))[1]))
+    assert "1 (60), 2 (60), 3 (" in str(refusal.value)
+    assert len(read(text, columns=re.search(r"--columns (1,2,\d)", str(refusal.value))[1]))
 
 
 @pytest.mark.parametrize(
@@ -196,12 +196,12 @@ def test_another_encoding_is_refused_until_it_is_named(read, encoding, before):
     [
         ("", {}, "no rows"),
         ("source,target,time\n", {}, "no rows below"),
-        ("source,target,weight\na,b,1", {}, "no column that is named like a time"),
+        ("source,target,weight\na,b,1", {}, "no time column"),
         ("1 2\n2 3", {}, "no time column"),
         ("% asym positive\n1 2 5\n2 3 7", {}, "no time column"),
-        ("source,weight,time\na,1,5", {}, "no columns named like a source"),
+        ("source,weight,time\na,1,5", {}, "which columns are the source"),
         ("source,target,travel_time,left\na,b,5,2001-01-01", {}, "several columns"),
-        ("source,target,year,month\na,b,2001,5", {}, "several columns"),
+        ("source,target,year,week\na,b,2001,5", {}, "several columns"),
         (PLAIN + f"Smith, J,b,{T}", {}, "line 4 has 4 cells"),
         ("source,target,time\n1,a,b,5\n2,b,c,6", {}, "3 names in its header but 4"),
         ('source,target,time,text\na,b,1,x\na,b,1,"x\nb,c,2,y\nb,c,3,z', {}, "never closed"),
@@ -222,10 +222,10 @@ def test_a_refusal_names_its_cause(read, content, settings, message):
         read(content, **settings)
 
 
-def test_a_missing_file_or_a_folder_is_refused(tmp_path):
+def test_a_missing_file_or_an_empty_folder_is_refused(tmp_path):
     with pytest.raises(DriftsimError, match="no such file"):
         read_events(tmp_path / "absent.csv")
-    with pytest.raises(DriftsimError, match="cannot be read"):
+    with pytest.raises(DriftsimError, match="without a table"):
         read_events(tmp_path)
 
 
@@ -290,7 +290,7 @@ def test_a_temporal_data_s_messages_are_features():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (nx.path_graph(3), "no column that is named like a time"),
+        (nx.path_graph(3), "no time column"),
         (pd.DataFrame({"source": [], "target": [], "time": []}), "no rows"),
         (pd.DataFrame({"source": [1e18], "target": [2.0], "time": [1]}), "lost digits"),
         (42, "cannot read"),
