@@ -19,6 +19,9 @@ class River(Corrector):
     average, from how far `auto`'s inputs do, in units of the recent error.
     """
 
+    opaque = True
+    """A checkpoint cannot hold river's models, so a resumed run teaches them again."""
+
     def __init__(
         self, model: Any = "linear_model.BayesianLinearRegression", warm_up: int = 3, **settings: Any
     ) -> None:

@@ -1,15 +1,11 @@
 """Test-time adaptation."""
 
-from itertools import pairwise
-
-import numpy as np
 import torch
 
 from driftsim.correctors.contract import Corrector, Observation
 from driftsim.models.generator.examples import Examples
 from driftsim.models.generator.protocols import OffersLoss
-from driftsim.streams.arrays import Arrays, prefixed, section
-from driftsim.streams.tokens.context import Context
+from driftsim.streams.arrays import Arrays
 
 BATCH = 64
 
@@ -44,20 +40,3 @@ class TTA(Corrector):
             optimiser.zero_grad()
             generator.loss(batch.context, batch.tokens, rng).backward()
             optimiser.step()
-
-    def state(self) -> Arrays:
-        state = prefixed(self.source, "source")
-        if self.recent:
-            joined = Examples.join(self.recent)
-            state["ends"] = np.cumsum([len(examples) for examples in self.recent])
-            state |= {"tokens": joined.tokens, "length": np.array(joined.context.length)}
-            state |= {"packed": joined.context.packed, "features": joined.context.features}
-        return state
-
-    def restore(self, state: Arrays) -> None:
-        self.source, self.recent = section(state, "source"), []
-        if "ends" in state:
-            joined = Examples(
-                Context(state["packed"], int(state["length"]), state["features"]), state["tokens"]
-            )
-            self.recent = [joined[start:end] for start, end in pairwise([0, *state["ends"]])]

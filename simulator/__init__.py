@@ -7,14 +7,16 @@ if TYPE_CHECKING:
     from driftsim.simulator.analysis.bound.estimator import estimate_bound
     from driftsim.simulator.analysis.inspection import inspect
     from driftsim.simulator.api import replay, train
+    from driftsim.simulator.engine.deployment import Deployment
     from driftsim.simulator.runs.model import Model
     from driftsim.simulator.runs.result import Result
     from driftsim.streams.errors import DriftsimError
 
-__all__ = ["DriftsimError", "Model", "Result", "estimate_bound", "inspect", "replay", "train"]
+__all__ = ["Deployment", "DriftsimError", "Model", "Result", "estimate_bound", "inspect", "replay", "train"]
 
 # Loaded on first use, so that the command line starts without torch or pandas.
 _HOMES = {
+    "Deployment": "simulator.engine.deployment",
     "DriftsimError": "streams.errors",
     "Model": "simulator.runs.model",
     "Result": "simulator.runs.result",

@@ -2,43 +2,44 @@
 
 import os
 import re
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from driftsim.simulator.engine.compute import computing
 from driftsim.simulator.engine.deployment import Deployment
 from driftsim.simulator.engine.inputs import Prepared, prepare
-from driftsim.simulator.engine.setup import cast, deploy
+from driftsim.simulator.engine.setup import check_inputs
+from driftsim.simulator.engine.shipping import Place, load_model
 from driftsim.simulator.engine.stopwatch import Stopwatch
 from driftsim.simulator.engine.training import fit
-from driftsim.simulator.metrics import metrics_server
-from driftsim.simulator.runs.fingerprint import fingerprint
-from driftsim.simulator.runs.folder import MODEL, RunFolder
+from driftsim.simulator.metrics.server import metrics_server
+from driftsim.simulator.runs.fingerprint import fingerprint, input_files
+from driftsim.simulator.runs.folder import RunFolder
 from driftsim.simulator.runs.model import Model
+from driftsim.simulator.runs.ownership import MODEL, check_output, is_model
 from driftsim.simulator.runs.result import Result
-from driftsim.simulator.runs.summary import command
+from driftsim.simulator.runs.summary import About
 from driftsim.simulator.settings import Settings
-from driftsim.streams.errors import DriftsimError
 from driftsim.streams.progress import progress_bar
-
-Place = str | os.PathLike[str]
 
 
 def train(data: Any, out: Place | None = None, **options: Any) -> Model:
     """Train the generator and LEMD on the source period, and with `out`, save them to that file."""
     settings = Settings.of(**{"quiet": True} | options)
-    if out is not None and Path(out).is_dir():
-        raise DriftsimError(f"{out} is a folder, and a model is one file")
-    if out is not None and Path(out).exists() and not settings.output.overwrite:
-        raise DriftsimError(f"{out} exists: choose another --out, or add --overwrite")
+
+    def check_out() -> None:
+        if out is not None:
+            check_output(Path(out), is_model, [data, *input_files(settings)], settings.output.overwrite)
+
+    check_out()
     with computing(settings.common.device):
-        model = _fit(prepare(data, settings, need_target=False), settings, Stopwatch())
+        model = fit(prepare(data, settings, need_target=False), settings)
     if out is not None:
+        # A file may have come there during training.
+        check_out()
         model.save(Path(out))
     return model
 
@@ -49,10 +50,7 @@ def replay(data: Any, out: Place | None = None, model: Model | Place | None = No
     `options` are those of `driftsim run`, such as `every="1w"` and `correctors=["anchor", Halfway()]`.
     """
     settings = Settings.of(**{"quiet": True} | options)
-    if out is not None:
-        return run(data, settings, model, Path(out))
-    with tempfile.TemporaryDirectory() as scratch:
-        return replace(run(data, settings, model, Path(scratch), kept=False), folder=None)
+    return run(data, settings, model, None if out is None else Path(out), kept=out is not None)
 
 
 def run(
@@ -66,57 +64,57 @@ def run(
     """Without `out`, it takes a free folder under `runs/`. `show` is called before the metrics linger."""
     watch = Stopwatch()
     with computing(settings.common.device), ExitStack() as stack:
-        players = cast(settings)
+        check_inputs(settings)
         with watch("reading"):
-            given = model if model is None or isinstance(model, Model) else Model.load(Path(model))
+            given = None if model is None else load_model(model)
             if given:
                 given.check(settings)
             prepared = prepare(data, settings, given)
-            folder = stack.enter_context(closing(_folder(prepared, settings, given, out, kept)))
+            folder = (
+                stack.enter_context(closing(_folder(data, prepared, settings, given, out))) if kept else None
+            )
+            if given is None and folder and folder.resumes and (folder.work / MODEL).exists():
+                given = Model.load(folder.work)
+                if given.timeline != prepared.stream.timeline:
+                    # An earlier release, which began its windows elsewhere, started this run.
+                    prepared = prepare(data, settings.silenced(), given)
         metrics = stack.enter_context(metrics_server(settings))
-        if given is None and folder.resumes and (folder.path / MODEL).exists():
-            given = Model.load(folder.path)
-        engine = deploy(given or _fit(prepared, settings, watch), settings, players, watch)
-        with watch("warm_up"):
-            engine.warm_up(prepared.snapshots(engine.index, prepared.first_scored))
-        sinks = [metrics.sink(engine)] if metrics else []
-        deployment = stack.enter_context(closing(Deployment(engine, folder, settings, sinks, kept)))
-
-        snapshots, left = prepared.snapshots(deployment.index), prepared.stream.count - deployment.index
-        for snapshot in progress_bar(snapshots, "replay", left, not settings.output.quiet):
-            due = time.monotonic() + settings.output.pace
-            deployment.feed(snapshot)
-            if settings.output.pace:
-                time.sleep(max(0.0, due - time.monotonic()))
-
+        deployment = Deployment.of(
+            given or fit(prepared, settings, watch), settings, folder, metrics, watch=watch
+        )
+        stack.callback(deployment.release)
         name = prepared.stream.events.name
         words = ["run", os.fspath(data) if isinstance(data, str | os.PathLike) else name]
         words += ["--model", os.fspath(model)] if isinstance(model, str | os.PathLike) else []
-        result = deployment.finish(
-            {"data": name, "command": command(words, settings), "notes": prepared.notes}
-        )
+        deployment.about = About(name, words, prepared.notes)
+        feed_all(deployment, prepared)
+        result = deployment.finish()
         if show:
             show(result)
         return result
 
 
-def _fit(prepared: Prepared, settings: Settings, watch: Stopwatch) -> Model:
-    with watch("reading"):
-        source = list(prepared.snapshots(0, prepared.stream.period.target))
-    return fit(prepared.stream, source, prepared.hold_out.clusters, settings, watch)
+def feed_all(deployment: Deployment, prepared: Prepared, last: int | None = None) -> None:
+    """The windows from the deployment's next one up to but without `last`, or to the end of the data."""
+    output, first, journal = deployment.settings.output, deployment.window.index, deployment.pipeline.journal
+    if journal:
+        # The data are on disk already.
+        journal.wait_for_disk(False)
+    left = (prepared.stream.count if last is None else last) - first
+    for snapshot in progress_bar(prepared.snapshots(first, last), "replay", left, not output.quiet):
+        due, scored = time.monotonic() + output.pace, snapshot.index >= prepared.first_scored
+        deployment.feed(snapshot, scored)
+        if output.pace and scored:
+            time.sleep(max(0.0, due - time.monotonic()))
 
 
 def _folder(
-    prepared: Prepared, settings: Settings, model: Model | None, out: Path | None, kept: bool
+    data: Any, prepared: Prepared, settings: Settings, model: Model | None, out: Path | None
 ) -> RunFolder:
-    events, digest = prepared.stream.events, ""
-    if kept:
-        inputs = [events.source, events.target, events.time, "\n".join(events.ids)]
-        digest = fingerprint(
-            settings, *(part for part in inputs if part is not None), model.to_bytes() if model else b""
-        )
+    events, inputs = prepared.read, [data, *input_files(settings)]
+    details = [column for column in (events.weight, events.category, events.features) if column is not None]
+    identity = fingerprint(settings, [events.source, events.target, events.time, events.ids], model, details)
     if out is None:
-        return RunFolder.unused(
-            Path("runs", re.sub(r"\W+", "-", events.name.lstrip(".").partition(".")[0])), digest
-        )
-    return RunFolder(out, digest, settings.output.overwrite)
+        stem = re.sub(r"\W+", "-", events.name.lstrip(".").partition(".")[0])
+        return RunFolder.unused(Path("runs", stem), identity, inputs)
+    return RunFolder(out, identity, settings.output.overwrite, inputs)

@@ -3,11 +3,14 @@
 import os
 import typing
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from typing import Any
 
 from driftsim.models.generator.settings import GeneratorTraining, SamplerSettings
+from driftsim.simulator.tasks.change.settings import ChangeSettings
+from driftsim.simulator.tasks.generation.settings import ReplaySettings
+from driftsim.simulator.tasks.graphs.settings import GraphSettings
 from driftsim.simulator.tasks.links.settings import PredictionSettings, PredictorTraining
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.options import option, validate
@@ -25,25 +28,13 @@ class CommonSettings:
 
 
 @dataclass(frozen=True)
-class ReplaySettings:
-    correctors: tuple[Any, ...] = option(
-        (),
-        "a corrector, with any (key=value, ...); repeatable; replaces the default set",
-        "NAME|FILE.py:Class",
-    )
-    generator: Any = option(None, "deploy your own generator", "FILE.py:Class")
-    covariates: Any = option(None, "a table of times and numbers that are known in advance", "FILE")
-    save_egos: bool = option(False, "write every real and generated ego-network to egos.parquet")
-
-
-@dataclass(frozen=True)
 class OutputSettings:
     """None of these changes a figure."""
 
     overwrite: bool = option(False, "replace an earlier run or model")
     quiet: bool = option(False, "print no notes and no progress bars")
     pace: float = option(0.0, "least time between two windows", "SECONDS", within=(0, 86_400))
-    checkpoint_every: float = option(20.0, "time between checkpoints", "SECONDS", within=(0, 86_400))
+    checkpoint_every: float = option(3.0, "least time between checkpoints", "SECONDS", within=(0, 86_400))
 
     def __post_init__(self) -> None:
         validate(self)
@@ -72,6 +63,8 @@ class Settings:
     replay: ReplaySettings
     sampler: SamplerSettings
     prediction: PredictionSettings
+    graphs: GraphSettings
+    change: ChangeSettings
     output: OutputSettings
     metrics: MetricsSettings
     given: Mapping[str, Any] = field(default_factory=dict)
@@ -82,6 +75,7 @@ class Settings:
         homes = {spec.name: (group, spec) for group, kind in GROUPS.items() for spec in fields(kind)}
         values: dict[str, dict[str, Any]] = {group: {} for group in GROUPS}
         for name, value in options.items():
+            name = "link_correctors" if name == "link_corrector" else name
             if name not in homes:
                 hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, homes, 1))
                 raise DriftsimError(f"unknown setting {name!r}{hint}")
@@ -94,6 +88,9 @@ class Settings:
                 values[group][name] = value
         given = {name: value for group in values.values() for name, value in group.items()}
         return cls(**{group: kind(**values[group]) for group, kind in GROUPS.items()}, given=given)
+
+    def silenced(self) -> "Settings":
+        return replace(self, output=replace(self.output, quiet=True))
 
 
 GROUPS: dict[str, Any] = {

@@ -7,6 +7,7 @@ from typing import Any
 
 from driftsim.simulator.analysis.ranking import BARS
 from driftsim.simulator.settings import Settings
+from driftsim.streams.errors import printable
 
 WIDTH = 100
 
@@ -15,7 +16,7 @@ def note(settings: Settings, *lines: str) -> None:
     """Notes go to standard error, which leaves standard output to the result."""
     if not settings.output.quiet:
         for line in lines:
-            print(line, file=sys.stderr, flush=True)
+            print(printable(line), file=sys.stderr, flush=True)
 
 
 def number(value: float | None, style: str = ".3g") -> str:

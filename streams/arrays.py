@@ -10,7 +10,9 @@ def grown(array: NDArray, rows: int, fill: object = 0) -> NDArray:
     """`array` with room for at least `rows` rows. Doubling keeps the cost per row constant."""
     if rows <= len(array):
         return array
-    larger = np.full((max(rows, 2 * len(array)), *array.shape[1:]), fill, array.dtype)
+    shape = (max(rows, 2 * len(array)), *array.shape[1:])
+    # Zeros take no memory until they are written to.
+    larger = np.zeros(shape, array.dtype) if fill == 0 else np.full(shape, fill, array.dtype)
     larger[: len(array)] = array
     return larger
 

@@ -10,4 +10,6 @@ from tqdm import tqdm
 def progress_bar(items: Iterable[Any] | None, name: str, total: int | None, shown: bool) -> tqdm:
     """It is redrawn often on a terminal, and every ten seconds elsewhere."""
     pause = 0.1 if sys.stderr.isatty() else 10
-    return tqdm(items, name, total, leave=False, mininterval=pause, disable=not shown)
+    # The command line spells out control characters, and a bar needs its own.
+    file = getattr(sys.stderr, "unfiltered", sys.stderr)
+    return tqdm(items, name, total, leave=False, file=file, mininterval=pause, disable=not shown)

@@ -11,7 +11,7 @@ from driftsim.correctors.runtime.names import BUILT_IN, registered
 from driftsim.correctors.runtime.plugins import Spec, build, label_of, load_object
 from driftsim.streams.errors import DriftsimError
 
-Lineup = dict[str, tuple[Corrector, ...]]
+CorrectorSet = dict[str, tuple[Corrector, ...]]
 """Each name's correctors: one, or one that adapts the generator and one that aims it."""
 
 STACK = re.compile(r"((?:.+?\.py:)?\w+(?:\([^()]*\))?)\+([^/\\]+|.+\.py:.+)")
@@ -54,10 +54,10 @@ def _named(spec: str) -> bool:
     return Spec.parse(spec).name in registered()
 
 
-def assemble(specs: Iterable[Any] | Mapping[str, Any]) -> Lineup:
+def build_correctors(specs: Iterable[Any] | Mapping[str, Any]) -> CorrectorSet:
     """`none`, the correctors asked for, then `oracle`. A spec that stands in two stacks is built once."""
     made: dict[Any, Corrector] = {}
-    lineup: Lineup = {"none": (create("none"),)}
+    chosen: CorrectorSet = {"none": (create("none"),)}
     asked = specs.items() if isinstance(specs, Mapping) else [(None, spec) for spec in specs]
     for name, spec in asked:
         parts = []
@@ -70,13 +70,13 @@ def assemble(specs: Iterable[Any] | Mapping[str, Any]) -> Lineup:
             raise DriftsimError(
                 f"in {spec}, the first corrector must adapt the generator and the second only aim it"
             )
-        if name is None and (spec in ("none", "oracle") or tuple(parts) in lineup.values()):
+        if name is None and (spec in ("none", "oracle") or tuple(parts) in chosen.values()):
             continue
-        lineup[_free(name or "+".join(map(label_of, pieces(spec))), lineup)] = tuple(parts)
-    return lineup | {"oracle": (create("oracle"),)}
+        chosen[_free(name or "+".join(map(label_of, pieces(spec))), chosen)] = tuple(parts)
+    return chosen | {"oracle": (create("oracle"),)}
 
 
-def _free(name: str, taken: Lineup) -> str:
+def _free(name: str, taken: CorrectorSet) -> str:
     # A name that opens with a letter cannot be taken for a formula by a spreadsheet.
     if not re.match(r"\w", name) or not name.isprintable():
         raise DriftsimError(

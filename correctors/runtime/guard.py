@@ -1,15 +1,69 @@
-"""Point at the line of a user's code where a fault lies."""
+"""The one guard round users' code, for correctors, predictors and generators alike."""
 
 import inspect
 import sysconfig
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from driftsim.streams.arrays import Arrays
 from driftsim.streams.errors import DriftsimError
+from driftsim.streams.state import is_ours
 
 
-def describe(error: BaseException) -> str:
+@contextmanager
+def blaming(what: str) -> Iterator[None]:
+    """Raise a fault in a user's code as one line that opens with `what`. `sys.exit` is such a fault."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise DriftsimError(f"{what}: {fault_line(error)}") from error
+
+
+class Guarded:
+    """A plug-in whose faults stop it and nothing else, and whose state goes into checkpoints if it can."""
+
+    def __init__(self, plug_in: Any) -> None:
+        self.plug_in = plug_in
+        self.failure: str | None = None
+        self.foreign = not is_ours(plug_in)
+        """A checkpoint holds all of a built-in plug-in, and of any other only what `state()` gives."""
+        self.offers_state = self.foreign and all(
+            callable(getattr(plug_in, m, 0)) for m in ("state", "restore")
+        )
+        self._index = 0
+        self._state: Arrays = {}
+
+    @contextmanager
+    def guard(self, index: int, doing: str) -> Iterator[None]:
+        self._index = index
+        try:
+            with blaming(f"window {index}, in {doing}"):
+                yield
+        except DriftsimError as error:
+            self.failure = str(error)
+
+    def before_save(self) -> None:
+        if self.offers_state and not self.failure:
+            with self.guard(self._index, "state"):
+                state = {str(name): np.array(value) for name, value in self.plug_in.state().items()}
+                if any(value.dtype.hasobject for value in state.values()):
+                    raise DriftsimError(
+                        f"returned something other than plain arrays{defined_at(self.plug_in.state)}"
+                    )
+                self._state = state
+
+    def after_restore(self) -> None:
+        if self.offers_state and not self.failure:
+            with self.guard(self._index, "restore"):
+                self.plug_in.restore(self._state)
+
+
+def fault_line(error: BaseException) -> str:
     """The error on one line, with the deepest line of the user's own code that led to it."""
     here = Path(__file__).resolve().parents[1]
     ours = [here, *(here.parent / name for name in ("simulator", "models", "streams"))]

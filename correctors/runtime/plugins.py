@@ -15,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from driftsim.correctors.runtime.guard import describe
+from driftsim.correctors.runtime.guard import blaming
 from driftsim.streams.errors import DriftsimError
 
 SPEC = re.compile(r"(?P<target>.+\.py:\w+|[^()]+)(?P<settings>\(.*\))?", re.DOTALL)
@@ -53,10 +53,8 @@ class Spec:
             raise DriftsimError(f"cannot load {self.name!r}: write FILE.py:Class")
         if self.file and not self.file.is_file():
             raise DriftsimError(f"no such file: {self.file}")
-        try:
+        with blaming(f"cannot load {self.place}"):
             module = _import_file(self.file) if self.file else pkgutil.resolve_name(self.place)
-        except Exception as error:
-            raise DriftsimError(f"cannot load {self.place}: {describe(error)}") from error
         if not hasattr(module, self.name):
             own = [k for k, v in vars(module).items() if getattr(v, "__module__", None) == module.__name__]
             raise DriftsimError(
@@ -114,7 +112,5 @@ def label_of(spec: Any) -> str:
 
 
 def build(make: Callable[[], Any], name: str) -> Any:
-    try:
+    with blaming(f"cannot create {name}"):
         return make()
-    except Exception as error:
-        raise DriftsimError(f"cannot create {name}: {describe(error)}") from error

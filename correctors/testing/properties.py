@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from driftsim.correctors.contract import Observation
+from driftsim.correctors.runtime.guard import Guarded
 from driftsim.correctors.testing.strategies import POOL, Fork, Stream
 from driftsim.correctors.testing.subject import Broke, Corrections, Subject
+from driftsim.streams.state import State
 from driftsim.streams.tokens.layout import Layout
 
 TOLERANCE = 1e-9
@@ -148,16 +150,15 @@ def resumption(subject: Subject, stream: Stream) -> None:
     observations, cut = subject.observations(stream), (stream.source + len(stream)) // 2
     with subject.isolated():
         run = subject.start(stream)
-        for observation in observations[:cut]:
-            run.panel.rehearse(observation)
-        state, whole = run.panel.state(cut - 1), run.play(observations[cut:])
+        state = State(run.group)
+        run.teach(observations[:cut])
+        saved, whole = state.save(), run.play(observations[cut:])
     with subject.isolated():
         run = subject.start(stream)
-        for observation in observations[: stream.source]:
-            run.panel.rehearse(observation)
-        run.panel.restore(cut - 1, state)
-        for observation in observations[stream.source : cut]:
-            run.panel.rehearse(observation, restored=True)
+        state = State(run.group)
+        stateless = any(part.foreign and not part.offers_state for part in state.instances(Guarded))
+        run.teach(observations[: cut if stateless else stream.source])
+        state.restore(saved)
         resumed = run.play(observations[cut:])
     if found := difference(whole, resumed):
         raise Violation(

@@ -1,4 +1,4 @@
-"""The corrector under test, driven through the same panel that the engine drives."""
+"""The corrector under test, driven through the same group that the engine drives."""
 
 import inspect
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from driftsim.correctors.contract import Corrector, Observation
 from driftsim.correctors.runtime.building import create, maker, pieces
-from driftsim.correctors.runtime.group import Panel
+from driftsim.correctors.runtime.group import CorrectorGroup
 from driftsim.correctors.runtime.plugins import label_of
 from driftsim.correctors.testing.isolation import Isolation
 from driftsim.correctors.testing.strategies import Stream
@@ -44,37 +44,46 @@ class Flat:
 @dataclass
 class Run:
     parts: tuple[Corrector, ...]
-    panel: Panel
+    group: CorrectorGroup
     seed: int
 
+    def teach(self, observations: Iterable[Observation]) -> None:
+        for observation in observations:
+            self.group.predict(observation.window)
+            self.group.learn(observation)
+
     def play(self, observations: Iterable[Observation], twice: bool = False) -> Corrections:
-        """The last window is committed and sampled as a scored one; the others are rehearsed."""
+        """The last window is sampled too, as a scored one would be."""
         (*earlier, last), corrections = observations, {}
         for observation in [*earlier, last]:
-            window = observation.window
-            if twice:
-                self.panel.aim(window)
+            window, own = observation.window, []
+            for _ in range(1 + twice):
+                self.group.predict(window)
             if observation is last:
-                layout = Layout.of(len(window.forecast))
-                sampler = WindowSampler(window.context, layout, SamplerSettings(), self.seed, window.index)
-                made = self.panel.commit(window, sampler) | self.panel.peek(observation, sampler)
-                self._raise_failure()
-                generator: Any = made[NAME].generator
-                masked = np.zeros(observation.tokens.shape, np.int8)
-                logits = generator.logits(generator.encode(window.context), masked, np.arange(layout.slots))
-                own = [] if isinstance(generator, Flat) else [(1 + np.tanh(logits / 2)).mean(0) / 2]
-                self.panel.learn(observation)
-            else:
-                own = []
-                self.panel.rehearse(observation)
+                own = self._sample(observation)
             self._raise_failure()
-            target = self.panel.targets[NAME]
+            target = self.group.corrections([NAME])[NAME].target
+            self.group.learn(observation)
+            self._raise_failure()
             corrections[window.index] = np.array([window.forecast if target is None else target, *own])
         return corrections
 
+    def _sample(self, observation: Observation) -> list[NDArray[np.float64]]:
+        """The adapted generator's mean probabilities, if there is one."""
+        window, layout = observation.window, Layout.of(len(observation.marginal))
+        sampler = WindowSampler(window.context, layout, SamplerSettings(), self.seed, window.index)
+        self.group.try_adapted(window.index, sampler.probe)
+        self.group.peek(observation)
+        self._raise_failure()
+        correction = self.group.corrections([NAME])[NAME]
+        generator, masked = correction.model, np.zeros(observation.tokens.shape, np.int8)
+        sampler.draw([(generator, correction.target)])
+        logits = generator.logits(generator.encode(window.context), masked, np.arange(layout.slots))
+        return [] if isinstance(generator, Flat) else [(1 + np.tanh(logits / 2)).mean(0) / 2]
+
     def _raise_failure(self) -> None:
-        if self.panel.failures:
-            raise Broke(self.panel.failures[NAME])
+        if self.group.failures:
+            raise Broke(self.group.failures[NAME])
 
 
 class Subject:
@@ -102,7 +111,7 @@ class Subject:
 
     def start(self, stream: Stream) -> Run:
         parts = self._parts(stream)
-        return Run(parts, Panel({NAME: parts}, self._generator), self._seed)
+        return Run(parts, CorrectorGroup({NAME: parts}, self._generator), self._seed)
 
     def observations(self, stream: Stream, count: int | None = None) -> list[Observation]:
         return list(stream.observations(self._seed))[:count]

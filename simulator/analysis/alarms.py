@@ -12,14 +12,24 @@ FEWEST_WINDOWS = 8
 class DriftAlarm:
     """A Page-Hinkley test for a rise in log error, in units of the spread seen since the last alarm."""
 
+    caches = ("_detector", "_seen")
+
     def __init__(self) -> None:
         self._restart()
 
     def _restart(self) -> None:
         self._detector = drift.PageHinkley(FEWEST_WINDOWS, SLACK, THRESHOLD, alpha=1.0, mode="up")
         self._seen = stats.Var()
+        self._errors: list[float] = []
+
+    def after_restore(self) -> None:
+        errors = self._errors
+        self._restart()
+        for error in errors:
+            self.update(error)
 
     def update(self, error: float) -> bool:
+        self._errors.append(error)
         value = math.log(max(error, 1e-12))
         mean, spread = self._seen.mean.get(), self._seen.get() ** 0.5
         ready = self._seen.n >= FEWEST_WINDOWS and spread > 0

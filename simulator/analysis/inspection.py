@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from driftsim.simulator.analysis.bound.estimator import FEWEST_WINDOWS, WARM_UP, BoundEstimator
-from driftsim.simulator.engine.loading import load
+from driftsim.simulator.engine.inputs import load
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.terminal import number, paragraphs, table
 from driftsim.streams.binning import bin_events

@@ -1,8 +1,12 @@
 """How correctors compare, for the summary, the metrics and the pages alike."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+RANKING_LEVEL = 0.95
 BARS = {"sees_present": "sees the present", "leak_suspected": "leak?", "failure": "failed"}
 """What keeps a corrector from being deployed, and how it is marked."""
 
@@ -19,3 +23,15 @@ def deployable(correctors: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
 def oracle_share(error: float, none: float, oracle: float) -> float | None:
     """The share of the oracle's gain over no correction that this marginal error has won."""
     return float((none - error) / (none - oracle)) if none > oracle else None
+
+
+def ranking(squared: "pd.DataFrame", correctors: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """The deployable corrector with the least squared error, and those a paired test cannot tell from it."""
+    from driftsim.simulator.analysis.uncertainty import Mean  # scipy, which `--help` must not load
+
+    names = deployable(correctors)
+    best = min(names, key=names.__getitem__)
+    # On the roots, or one or two bursts would be all that the test sees.
+    gaps = {name: Mean.of(squared[name] ** 0.5 - squared[best] ** 0.5) for name in names if name != best}
+    tied = [name for name, gap in gaps.items() if gap.interval(RANKING_LEVEL)[0] <= 0]
+    return {"best": best, "tied": tied, "recommended": None if tied or not gaps else best}

@@ -4,17 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from driftsim.simulator.analysis.bound.estimator import FEWEST_WINDOWS
-from driftsim.simulator.analysis.ranking import deployable
 from driftsim.simulator.analysis.uncertainty import Mean
 
 # Stricter than usual, because the errors of a few calibration windows are far from Gaussian.
 DRIFT_LEVEL = 0.99
 # A wander with more autocorrelation than this is not chance: it is the drift that is being looked for.
 CHANCE_ALIKE = 0.5
-RANKING_LEVEL = 0.95
 
 
 def drift_test(calibration: Sequence[float], target: Sequence[float]) -> dict[str, Any] | None:
@@ -31,16 +28,6 @@ def drift_test(calibration: Sequence[float], target: Sequence[float]) -> dict[st
         "detected": known and (low > 0 or high < 0),
         "calibration_windows": len(calibration),
     }
-
-
-def ranking(squared: pd.DataFrame, correctors: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """The deployable corrector with the least squared error, and those a paired test cannot tell from it."""
-    names = deployable(correctors)
-    best = min(names, key=names.__getitem__)
-    # On the roots, or one or two bursts would be all that the test sees.
-    gaps = {name: Mean.of(squared[name] ** 0.5 - squared[best] ** 0.5) for name in names if name != best}
-    tied = [name for name, gap in gaps.items() if gap.interval(RANKING_LEVEL)[0] <= 0]
-    return {"best": best, "tied": tied, "recommended": None if tied or not gaps else best}
 
 
 def sentences(summary: dict[str, Any]) -> list[str]:

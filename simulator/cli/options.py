@@ -18,6 +18,8 @@ TITLES = {
     "replay": "correctors and generator",
     "sampler": "sampling",
     "prediction": "links and node classes",
+    "graphs": "whole snapshots",
+    "change": "change",
     "output": "output",
     "metrics": "metrics",
 }

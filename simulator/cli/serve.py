@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="the run folder")
     add_fields(parser, BrokerSettings, "broker")
     add_fields(parser, ServeSettings, "messages")
-    add_groups(parser, "common", "replay", "sampler", "prediction", "metrics")
+    add_groups(parser, "common", "replay", "sampler", "prediction", "graphs", "change", "metrics")
     add_fields(parser, OutputSettings, "output", "overwrite", "quiet", "checkpoint_every")
     add_fields(parser, ReadSettings, "reading side files", "time_unit", "date_format", "decimal", "encoding")
 

@@ -4,12 +4,14 @@ import argparse
 
 from driftsim.simulator.cli.options import add_data, add_fields, add_groups, given
 from driftsim.simulator.settings import TRAINED, OutputSettings
+from driftsim.simulator.tasks.generation.settings import ReplaySettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
     parser.add_argument("--out", metavar="MODEL", required=True, help="the file to write")
     add_groups(parser, "read", "cut", "common", *TRAINED)
+    add_fields(parser, ReplaySettings, "side information", "covariates")
     add_fields(parser, OutputSettings, "output", "overwrite", "quiet")
 
 

@@ -1,26 +1,33 @@
-"""A stream cut for training, or for the model that it will be replayed against."""
+"""From DATA, which may be a file, a table or a name, to a stream cut for training or for a stored model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from driftsim.simulator.engine.loading import load
-from driftsim.simulator.runs.model import Model
+from driftsim.simulator.runs.framing import Framing
 from driftsim.simulator.settings import Settings
-from driftsim.simulator.tasks.links.hold_out import HoldOut, needs_attributes
+from driftsim.simulator.tasks.links.hold_out import HoldOut
 from driftsim.simulator.terminal import note
 from driftsim.streams.cutting import Stream, cut
 from driftsim.streams.errors import DriftsimError
+from driftsim.streams.events import Events
+from driftsim.streams.reading import read_events
+from driftsim.streams.reading.format import EventFormat
+from driftsim.streams.settings import CutSettings
 from driftsim.streams.snapshots import Snapshot
+from driftsim.streams.synthetic.edges import EdgeProcess
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
+    read: Events
+    """As they were read, strays included."""
     stream: Stream
-    hold_out: HoldOut
+    framing: Framing
 
     def snapshots(self, first: int, last: int | None = None) -> Iterator[Snapshot]:
-        return map(self.hold_out.mark, self.stream.snapshots(first, last))
+        return map(self.framing.hold_out.mark, self.stream.snapshots(first, last))
 
     @property
     def first_scored(self) -> int:
@@ -32,21 +39,36 @@ class Prepared:
         return [*self.stream.events.notes, *self.stream.notes]
 
 
-def prepare(data: Any, settings: Settings, model: Model | None = None, need_target: bool = True) -> Prepared:
-    training = model.predictor_training if model else settings.predictor_training
-    events, cutting = load(data, settings, needs_attributes(training), bool(model and model.bipartite))
-    if model is None:
+def load(data: Any, settings: Settings, framing: Framing | None = None) -> tuple[Events, CutSettings]:
+    """The events, and how to cut them: a synthetic stream has a width of its own."""
+    cutting, reading = settings.cut, settings.read
+    if isinstance(data, str) and data.partition(":")[0] == "synthetic" and not Path(data).is_file():
+        data = EdgeProcess(data.partition(":")[2] or "mean-reverting", seed=settings.common.seed).events()
+        cutting = replace(cutting, every=cutting.every or "1d")
+    if framing is None:
+        return read_events(data, reading), cutting
+    reading = replace(reading, bipartite=reading.bipartite or framing.bipartite)
+    return read_events(data, reading, known=framing.event_format), cutting
+
+
+def prepare(
+    data: Any, settings: Settings, framing: Framing | None = None, need_target: bool = True
+) -> Prepared:
+    """Cut as `framing` says, which may be a model, or else as the settings and the data suggest."""
+    events, cutting = load(data, settings, framing)
+    if framing is None:
         stream = cut(events, cutting, need_target=need_target)
-    elif events.bipartite and not model.bipartite:
+        timeline, period = stream.timeline, stream.period
+        hold_out = HoldOut.fit(
+            stream.events, settings.predictor_training, timeline.start(period.target), settings.common.seed
+        )
+        written = events.format or EventFormat.plain(events.axis, events.bipartite)
+        framing = Framing(timeline, period, events.bipartite, hold_out, written)
+    elif events.bipartite and not framing.bipartite:
         raise DriftsimError(f"{events.name} is read as bipartite, and the model was not")
     else:
-        stream = cut(events, cutting, timeline=model.timeline, period=model.period)
-    if model:
-        hold_out = HoldOut(training.hold_out, model.hold_out)
-        hold_out.check(events)
-    else:
-        source_end = stream.timeline.start(stream.period.target)
-        hold_out = HoldOut.fit(events, training, source_end, settings.common.seed)
-    prepared = Prepared(stream, hold_out)
+        stream = cut(events, cutting, timeline=framing.timeline, period=framing.period)
+        framing.hold_out.check(events)
+    prepared = Prepared(events, stream, framing)
     note(settings, *prepared.notes)
     return prepared

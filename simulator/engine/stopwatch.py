@@ -6,6 +6,9 @@ from time import perf_counter
 
 
 class Stopwatch:
+    opaque = True
+    """Its times are this process's, so no checkpoint holds them."""
+
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}
 

@@ -1,56 +1,45 @@
 """Train the generator and LEMD on a source period."""
 
-from driftsim.models.generator.examples import Examples, gather
-from driftsim.models.generator.training import train_generator
-from driftsim.simulator.analysis.errors import busiest_slots
+from collections.abc import Collection
+
+import numpy as np
+
+from driftsim.simulator.engine.inputs import Prepared
+from driftsim.simulator.engine.setup import ALL_TASKS
 from driftsim.simulator.engine.stopwatch import Stopwatch
 from driftsim.simulator.runs.model import Model
 from driftsim.simulator.settings import Settings
-from driftsim.simulator.tasks.links.task import train_predictors
+from driftsim.simulator.tasks.generation.training import train_generation
+from driftsim.simulator.tasks.links.training import train_links_task
 from driftsim.streams.arrays import Arrays
-from driftsim.streams.cutting import Stream
-from driftsim.streams.errors import DriftsimError
-from driftsim.streams.snapshots import Snapshot
-from driftsim.streams.tokens.tokeniser import Tokeniser
+from driftsim.streams.covariates import Covariates
 
 
 def fit(
-    stream: Stream, source: list[Snapshot], hold_out: Arrays, settings: Settings, watch: Stopwatch
+    prepared: Prepared, settings: Settings, watch: Stopwatch | None = None, tasks: Collection[str] = ALL_TASKS
 ) -> Model:
-    seed, device, progress = settings.common.seed, settings.common.device, not settings.output.quiet
+    """A task that is not among `tasks` gets no weights."""
+    watch, framing = watch or Stopwatch(), prepared.framing
+    covariates = Covariates.read(settings.replay.covariates, framing.timeline, settings.read)
+    with watch("reading"):
+        source = list(prepared.snapshots(0, framing.period.target))
     generator: Arrays = {}
-    with watch("generator_training"):
-        parts = gather(source, stream.period, Tokeniser(settings.tokens, seed, stream.timeline.seconds), seed)
-        if not {"training", "stopping"} <= parts.keys():
-            raise DriftsimError(
-                f"too few snapshots have another within {settings.tokens.history} windows before them: "
-                "try a larger --every"
-            )
-        if settings.replay.generator is None:
-            generator = train_generator(
-                parts["training"], parts["stopping"], settings.generator_training, seed, device, progress
-            ).to_arrays()
-    with watch("predictor_training"):
-        predictors = train_predictors(
-            source,
-            stream.period,
-            settings.predictor_training,
-            bipartite=stream.events.bipartite,
-            seed=seed,
-            device=device,
-            progress=progress,
-        )
+    predictors: Arrays = {}
+    joint_slots = np.empty(0, np.int64)
+    if "generation" in tasks:
+        with watch("generator_training"):
+            generator, joint_slots = train_generation(source, framing, settings)
+    if "links" in tasks:
+        with watch("predictor_training"):
+            predictors = train_links_task(source, framing, settings, covariates)
     return Model(
-        name=stream.events.name,
-        timeline=stream.timeline,
-        period=stream.period,
-        bipartite=stream.events.bipartite,
+        **vars(framing),
+        name=prepared.stream.events.name,
         source=source,
-        joint_slots=busiest_slots(Examples.join(list(parts.values())).tokens),
+        joint_slots=joint_slots,
         tokens=settings.tokens,
         generator_training=settings.generator_training,
         predictor_training=settings.predictor_training,
         generator=generator,
         predictors=predictors,
-        hold_out=hold_out,
     )

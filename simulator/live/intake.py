@@ -4,11 +4,11 @@ import json
 import secrets
 from dataclasses import astuple
 from time import monotonic
+from typing import Any
 
 import numpy as np
 
 from driftsim.simulator.engine.deployment import Deployment
-from driftsim.simulator.live.publish import describe
 from driftsim.simulator.live.stopping import TICK, Stop
 from driftsim.simulator.metrics.catalogue import Readings, series
 from driftsim.simulator.settings import Settings
@@ -27,17 +27,21 @@ class Intake:
     def __init__(
         self, deployment: Deployment, broker: Broker, topic: str, settings: Settings, max_gap: int
     ) -> None:
-        self._deployment, self._settings, self._model = deployment, settings, deployment.engine.model
-        model, journal = self._model, deployment.journal
+        self._deployment, self._settings, self._model = deployment, settings, deployment.model
+        model, journal = self._model, deployment.pipeline.journal
+        assert journal
+        self._journal = journal
         facts = json.loads(journal.get("intake") or "{}")
         self._name = facts.get("name") or secrets.token_hex(6)
         self._hold_out = model.predictor_training.hold_out is not None
         self.consumer = Consumer(
             broker,
             topic,
-            Expected(model.timeline, model.period.target, model.bipartite, self._hold_out, describe(model)),
+            Expected(
+                model.timeline, model.period.target, model.bipartite, self._hold_out, model.framing_to_json()
+            ),
             self._name,
-            deployment.index,
+            deployment.window.index,
             Binding(*facts["binding"]) if facts.get("binding") else None,
             max_gap,
             lambda line: note(settings, line),
@@ -46,7 +50,7 @@ class Intake:
         self.consumer.rejected.update(facts.get("rejected", {}))
         self._facts = facts
         self._lag: float | None = None
-        self._said, self._said_at = deployment.index, 0.0
+        self._said, self._said_at = deployment.window.index, 0.0
         self._remember()
 
     def score(self, stop: Stop) -> bool:
@@ -63,18 +67,18 @@ class Intake:
             while not consumer.resent and (delivery := consumer.take(0)):
                 self._deliver(delivery, Stop())
         self._remember()
-        return consumer.exhausted and self._deployment.index == consumer.sequencer.wanted
+        return consumer.exhausted and self._deployment.window.index == consumer.sequencer.wanted
 
     def _deliver(self, delivery: Delivery, stop: Stop) -> None:
         self._remember()
         deployment, binding, last = self._deployment, self.consumer.sequencer.binding, delivery.snapshot
         assert binding
-        for index in range(deployment.index, last.index + 1):
+        for index in range(deployment.window.index, last.index + 1):
             if stop.asked and self.consumer.resent:
                 return
             snapshot = last if index == last.index else self._empty(index)
-            (deployment.rehearse if index < binding.score_from else deployment.feed)(snapshot)
-            self.consumer.scored(deployment.index)
+            deployment.feed(snapshot, index >= binding.score_from)
+            self.consumer.scored(deployment.window.index)
         self._lag = monotonic() - delivery.arrived
 
     def _empty(self, index: int) -> Snapshot:
@@ -90,14 +94,14 @@ class Intake:
             "rejected": dict(self.consumer.rejected),
         }
         if facts != self._facts:
-            self._deployment.journal.put("intake", json.dumps(facts))
+            self._journal.put("intake", json.dumps(facts))
             self._facts = facts
 
     def _tell(self) -> None:
-        index, timeline = self._deployment.index, self._model.timeline
+        index, timeline = self._deployment.window.index, self._model.timeline
         if index != self._said and monotonic() - self._said_at >= SAY_EVERY:
             self._said, self._said_at = index, monotonic()
-            when, scored = timeline.label(timeline.start(index - 1)), self._deployment.engine.tally.windows
+            when, scored = timeline.label(timeline.start(index - 1)), self._deployment.pipeline.totals.windows
             note(self._settings, f"Done up to window {index - 1} ({when}): {scored:,} scored.")
 
     def readings(self) -> Readings:
@@ -113,9 +117,9 @@ class Intake:
             for reason, count in consumer.rejected.items()
         }
 
-    def account(self, ended: bool) -> dict[str, object]:
+    def account(self, ended: bool) -> dict[str, Any]:
         """The summary's `notes` and `transport`."""
-        consumer, index = self.consumer, self._deployment.index
+        consumer, index = self.consumer, self._deployment.window.index
         binding, early = consumer.sequencer.binding, sorted(at for _, at in list(consumer.sequencer.early))
         counts = ", ".join(f"{reason} {count:,}" for reason, count in consumer.rejected.items() if count)
         notes = [f"Messages that could not be scored as they came: {counts}."] if counts else []

@@ -2,60 +2,24 @@
 
 import sys
 from contextlib import closing
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
-from driftsim.models.generator.settings import GeneratorTraining
-from driftsim.simulator.engine.inputs import prepare
-from driftsim.simulator.engine.loading import load
+from driftsim.simulator.engine.inputs import load, prepare
 from driftsim.simulator.runs.fingerprint import digest
-from driftsim.simulator.runs.model import Model
+from driftsim.simulator.runs.framing import Framing, framing_from_json
 from driftsim.simulator.settings import Settings
-from driftsim.simulator.tasks.links.settings import PredictorTraining
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.mqtt.broker import Broker
 from driftsim.streams.mqtt.publisher import Publisher, Source
 from driftsim.streams.mqtt.settings import PublishSettings
 from driftsim.streams.progress import progress_bar
-from driftsim.streams.snapshots import SourcePeriod
-from driftsim.streams.timeline import Timeline
-from driftsim.streams.tokens.settings import TokenSettings
 
 
-def describe(model: Model) -> dict[str, Any]:
-    """All that cutting a stream for `model` takes. It has no node id and no weight."""
-    return {
-        "timeline": model.timeline.to_json(),
-        "period": vars(model.period),
-        "bipartite": model.bipartite,
-        "hold_out": model.predictor_training.hold_out,
-        "clusters": model.predictor_training.clusters,
-        "arrays": {name: [array.dtype.name, array.tolist()] for name, array in model.hold_out.items()},
-    }
-
-
-def outline(description: dict[str, Any]) -> Model:
-    """The inverse of `describe`: a model that can cut a stream, and nothing else."""
+def _framing(description: dict[str, Any]) -> Framing:
     try:
-        return Model(
-            name="",
-            timeline=Timeline.from_json(description["timeline"]),
-            period=SourcePeriod(**{part: int(at) for part, at in description["period"].items()}),
-            bipartite=bool(description["bipartite"]),
-            source=[],
-            joint_slots=np.empty(0, np.int64),
-            tokens=TokenSettings(),
-            generator_training=GeneratorTraining(),
-            predictor_training=PredictorTraining(
-                hold_out=description["hold_out"], clusters=description["clusters"]
-            ),
-            generator={},
-            predictors={},
-            hold_out={name: np.array(rows, kind) for name, (kind, rows) in description["arrays"].items()},
-        )
+        return framing_from_json(description)
     except (KeyError, TypeError, ValueError, AttributeError):
         raise DriftsimError("the request on this topic is not from a driftsim consumer") from None
 
@@ -72,10 +36,8 @@ def publish(data: Any, broker: Broker, topic: str, settings: Settings, options: 
             tqdm.write(line, sys.stderr)
 
     def cut(description: dict[str, Any]) -> Source:
-        model = outline(description)
-        read_again = model.bipartite != events.bipartite or model.predictor_training.hold_out is not None
-        silent = replace(settings, output=replace(settings.output, quiet=True))
-        prepared = prepare(data if read_again else events, silent, model)
+        model = _framing(description)
+        prepared = prepare(data, settings.silenced(), model)
         count, first = prepared.stream.count, prepared.first_scored
         for line in prepared.notes:
             say(line)

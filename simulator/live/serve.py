@@ -6,16 +6,16 @@ from pathlib import Path
 
 from driftsim.simulator.engine.compute import computing
 from driftsim.simulator.engine.deployment import Deployment
-from driftsim.simulator.engine.setup import cast, deploy
+from driftsim.simulator.engine.setup import check_inputs
 from driftsim.simulator.engine.stopwatch import Stopwatch
 from driftsim.simulator.live.intake import Intake
 from driftsim.simulator.live.stopping import stop_signals
 from driftsim.simulator.metrics import metrics_server
-from driftsim.simulator.runs.fingerprint import fingerprint
+from driftsim.simulator.runs.fingerprint import fingerprint, input_files
 from driftsim.simulator.runs.folder import RunFolder
 from driftsim.simulator.runs.model import Model
 from driftsim.simulator.runs.result import Result
-from driftsim.simulator.runs.summary import command
+from driftsim.simulator.runs.summary import About
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.terminal import note
 from driftsim.streams.mqtt.broker import Broker
@@ -34,18 +34,20 @@ def serve(
     """Run to the end marker, or to Ctrl-C or SIGTERM. Both write the results; the latter can be resumed."""
     watch = Stopwatch()
     with computing(settings.common.device), ExitStack() as stack:
-        players = cast(settings)
+        check_inputs(settings)
         with watch("reading"):
             model = Model.load(path)
             model.check(settings)
             folder = RunFolder(
-                out, fingerprint(settings, "serve", model.to_bytes()), settings.output.overwrite
+                out,
+                fingerprint(settings, ["serve"], model, []),
+                settings.output.overwrite,
+                input_files(settings),
             )
             stack.enter_context(closing(folder))
         metrics = stack.enter_context(metrics_server(settings))
-        engine = deploy(model, settings, players, watch)
-        sinks = [metrics.sink(engine)] if metrics else []
-        deployment = stack.enter_context(closing(Deployment(engine, folder, settings, sinks)))
+        deployment = Deployment.of(model, settings, folder, metrics, watch=watch)
+        stack.callback(deployment.release)
         intake = Intake(deployment, broker, topic, settings, options.max_gap)
         if metrics:
             metrics.sources.append(intake.readings)
@@ -56,13 +58,13 @@ def serve(
             ended = intake.score(stop)
             words = ["serve", str(path), "--broker", str(broker), "--topic", topic]
             words += ["--max-gap", str(options.max_gap)] if options.max_gap else []
-            about = {"data": f"{topic} on {broker}", "command": command(words, settings)}
+            deployment.about = About(f"{topic} on {broker}", words, **intake.account(ended))
             # The journal outlives the summary, so that a restart can still release the publisher.
-            result = deployment.finish(about | intake.account(ended), keep_journal=True)
+            result = deployment.finish(keep_journal=True)
             show(result)
             note(settings, *result.summary["notes"])
             if ended:
                 consumer.farewell(lambda: stop.asked)
-                folder.drop_journal()
+                folder.finish(keep_journal=False)
                 consumer.link.close(forget=True)
         return result

@@ -15,7 +15,8 @@ from prometheus_client.openmetrics.exposition import generate_latest
 
 from driftsim.simulator.analysis.ranking import oracle_share
 from driftsim.simulator.metrics.catalogue import Readings, families, series
-from driftsim.simulator.metrics.readings import Totals, gauges, position, stages, standing
+from driftsim.simulator.metrics.readings import gauges, position, stages, standing
+from driftsim.simulator.metrics.totals import Totals
 from driftsim.simulator.runs.result import Result
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.marginals.increments import Increments
@@ -86,14 +87,13 @@ def _moments(
 ) -> Iterator[tuple[float, Readings]]:
     summary = result.summary
     observed = dict(zip(result.marginals["index"].tolist(), result.marginals["observed"], strict=True))
-    totals, increments = Totals(summary["correctors"]), Increments(result.marginals["observed"].shape[1])
+    totals, increments = Totals(), Increments(result.marginals["observed"].shape[1])
+    totals.readings |= totals.at_zero(summary["correctors"])
     last, stride = max(times), -(-len(times) // MOST_MOMENTS)
     before, rows = dict(totals.readings), []
     for index, time in times.items():
         own = errors.get(index, [])
-        totals.window(
-            {r["corrector"]: r for r in own}, predictions.get(index, ()), bool(own and own[0]["alarm"])
-        )
+        totals.window({"windows": own, "predictions": predictions.get(index, [])})
         if own:
             rows = own
             increments.update(index, observed[index])
@@ -110,7 +110,7 @@ def _moments(
         before = readings
 
 
-def _so_far(totals: Readings, rows: list[dict[str, Any]], summary: dict[str, Any]) -> Readings:
+def _so_far(totals: Readings, rows: list[dict[str, Any]], summary: Any) -> Readings:
     """The running gauges that follow from windows.csv. The others are known only at the end."""
     if not rows:
         return {}

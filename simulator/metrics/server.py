@@ -15,7 +15,7 @@ from driftsim.simulator.terminal import note
 from driftsim.streams.errors import DriftsimError
 
 if TYPE_CHECKING:
-    from driftsim.simulator.engine.loop import Engine
+    from driftsim.simulator.engine.deployment import Deployment
     from driftsim.simulator.metrics.sink import MetricsSink
 
 
@@ -26,10 +26,10 @@ class Metrics:
         self.sources: list[Callable[[], Readings]] = []
         self.finished = False
 
-    def sink(self, engine: "Engine") -> "MetricsSink":
+    def sink(self, deployment: "Deployment") -> "MetricsSink":
         from driftsim.simulator.metrics.sink import MetricsSink  # slow, and the port is taken before it
 
-        sink = MetricsSink(engine)
+        sink = MetricsSink(deployment)
         self.sources.append(sink.readings)
         return sink
 

@@ -1,6 +1,7 @@
 """report.html: one page for a run, with no scripts and nothing to fetch."""
 
 from pathlib import Path
+from typing import Any
 
 from driftsim.simulator.report import comparison, timelines, token_views
 from driftsim.simulator.report.pages import palette, write_page
@@ -9,7 +10,7 @@ from driftsim.streams.tokens.layout import Layout
 
 
 def write_report(result: Result, path: Path) -> None:
-    summary = result.summary
+    summary: Any = result.summary
     colours = palette(summary["correctors"])
     sections = {}
     if summary["windows"]:

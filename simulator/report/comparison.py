@@ -1,7 +1,7 @@
 """The correctors' ranking, and the predictors beside their baselines."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -55,13 +55,15 @@ def ranking(summary: dict[str, Any]) -> Ranking:
 
 def tasks(result: Result) -> list[Task]:
     """Those that have a score."""
-    colours = palette(dict.fromkeys(name for task in TASKS for name in result.summary.get(task, ())))
+    colours = palette(
+        dict.fromkeys(name for task in TASKS for name in cast(dict, result.summary).get(task, ()))
+    )
     found = (_task(result, task, colours) for task in TASKS)
     return [task for task in found if task]
 
 
 def _task(result: Result, task: str, colours: dict[str, str]) -> Task | None:
-    means = result.summary.get(task, {})
+    means = cast(dict, result.summary).get(task, {})
     figures = [key for key in FIGURES if any(own.get(key) is not None for own in means.values())]
     if not figures:
         return None

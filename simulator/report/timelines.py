@@ -38,7 +38,7 @@ def _errors(result: Result, figure: str) -> pd.DataFrame:
 
 
 def _contenders(result: Result) -> list[str]:
-    return list(dict.fromkeys(["none", result.summary["ranking"]["best"]]))
+    return list(dict.fromkeys(["none", (result.summary["ranking"] or {})["best"]]))
 
 
 def against_bound(result: Result, colours: dict[str, str]) -> Chart:
@@ -81,7 +81,7 @@ def each_window(result: Result, colours: dict[str, str]) -> Chart:
 
 
 def alarms(result: Result, colours: dict[str, str]) -> Chart:
-    errors, usual = _errors(result, "marginal_error"), result.summary["calibration"]["marginal_error"]
+    errors, usual = _errors(result, "marginal_error"), result.summary["calibration"]["marginal_error"] or 0.0
     axis, times = clock(result, errors.index)
     series = noisy(errors[_contenders(result)], times, colours)
     scale = Axis.linear([0, usual, *(np.max(np.asarray(line.y)) for line in series)])

@@ -1,128 +1,141 @@
-"""The log of snapshots and the checkpoint from which an interrupted run resumes."""
+"""What a deployment has been given since its last checkpoint, and that checkpoint."""
 
-import io
-import json
 import sqlite3
-from collections.abc import Iterator
-from dataclasses import astuple
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from driftsim.simulator.analysis.errors import Errors
-from driftsim.simulator.engine.records import Egos, Record, Scores
+from driftsim.simulator.runs.format_1 import upgrade_windows
 from driftsim.streams import archive
-from driftsim.streams.arrays import Arrays
+from driftsim.streams.codec import Encoded
 from driftsim.streams.errors import DriftsimError
-from driftsim.streams.snapshots import Snapshot
 
-FORMAT = 1
-SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);
-CREATE TABLE IF NOT EXISTS windows (
-    window INTEGER PRIMARY KEY, header TEXT, edges BLOB, held_out BLOB, marginals BLOB, egos BLOB, pairs BLOB
-);
-PRAGMA user_version = {FORMAT};
-"""
+FORMAT = 2
+SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value)",
+    "CREATE TABLE IF NOT EXISTS entries (number INTEGER PRIMARY KEY AUTOINCREMENT, content BLOB)",
+    "CREATE TABLE IF NOT EXISTS checkpoint (piece INTEGER PRIMARY KEY, content BLOB)",
+    f"PRAGMA user_version = {FORMAT}",
+)
+PIECE = 2**26
+"""SQLite takes no value over a gigabyte."""
+
+
+class DamagedJournal(DriftsimError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is damaged, so its run cannot go on: --overwrite starts afresh")
 
 
 class Journal:
     """One SQLite file, so each write is whole or absent. It is locked for as long as it is open."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         # So that a folder which cannot be written is named as such, in the system's words.
-        path.touch()
+        with archive.writing(path):
+            path.touch()
         self._db = sqlite3.connect(path, timeout=2, isolation_level=None, check_same_thread=False)
         try:
-            self._db.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
-            )
-            if self._db.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+            with self._errors():
+                self._db.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL")
+                self._db.executescript(f"PRAGMA synchronous = FULL; PRAGMA journal_size_limit = {PIECE}")
+                (self._format,) = self._db.execute("PRAGMA user_version").fetchone()
+                if self._db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                    raise DamagedJournal(path)
+            if self._format > FORMAT:
                 raise DriftsimError(f"{path} was written by a newer driftsim")
-            self._db.executescript(SCHEMA)
-        except sqlite3.DatabaseError as error:
+            if not self._format:
+                self.upgrade()
+        except DriftsimError:
             self._db.close()
-            busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-            raise DriftsimError(
-                f"another run is writing to {path.parent}" if busy else f"cannot use {path}: {error}"
-            ) from None
+            raise
+
+    def upgrade(self) -> None:
+        """Bring the file to today's format, once it is known to be this run's."""
+        if self._format == FORMAT:
+            return
+        with self._transaction():
+            for statement in SCHEMA:
+                self._db.execute(statement)
+            if self._format == 1:
+                for entry in upgrade_windows(self._db.execute("SELECT * FROM windows ORDER BY window")):
+                    self._insert(entry)
+                self._db.execute("DROP TABLE windows")
+                self._db.execute("DELETE FROM facts WHERE name = 'checkpoint'")
+        self._format = FORMAT
+
+    def wait_for_disk(self, wait: bool) -> None:
+        """Without waiting, a write survives the end of the process but perhaps not a power cut."""
+        self._db.execute(f"PRAGMA synchronous = {'FULL' if wait else 'NORMAL'}")
 
     def get(self, name: str) -> Any:
-        row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        with self._errors():
+            row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
-    def put(self, name: str, value: str | bytes) -> None:
-        self._write("REPLACE INTO facts VALUES (?, ?)", name, value)
+    def put(self, name: str, value: str | int) -> None:
+        with self._errors():
+            self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
 
-    def _write(self, statement: str, *values: Any) -> None:
-        try:
-            self._db.execute(statement, values)
-        except sqlite3.OperationalError as error:
-            raise DriftsimError(f"cannot write to {self._path}: {error}") from None
+    def append(self, entry: Encoded, facts: Mapping[str, str] | None = None) -> None:
+        """The entry, and with it or not at all, these facts."""
+        with self._transaction():
+            self._insert(entry)
+            for name, value in (facts or {}).items():
+                self.put(name, value)
 
-    def clear(self) -> None:
-        self._db.executescript("BEGIN; DELETE FROM facts; DELETE FROM windows; COMMIT")
+    def entries(self, checkpointed: bool) -> Iterator[Encoded]:
+        """Those that the checkpoint covers, if they were kept, or else the later ones."""
+        covered = self.get("covered") or 0
+        number, last = (0, covered) if checkpointed else (covered, 2**62)
+        query = "SELECT * FROM entries WHERE number > ? AND number <= ? ORDER BY number LIMIT 1"
+        while True:
+            with self._errors():
+                if not (row := self._db.execute(query, (number, last)).fetchone()):
+                    return
+                number, entry = row[0], archive.loads(row[1])
+            yield entry
 
-    def checkpoint(self, index: int, failures: dict[str, str], state: Arrays) -> None:
-        """The correctors' state once window `index` is in the log, and the predictors that have failed."""
-        self.put("checkpoint", archive.dumps({"index": index, "failures": failures}, state))
+    def save_checkpoint(self, state: bytes, keep_entries: bool) -> None:
+        """`state` follows from all the entries so far."""
+        pieces = ((at, memoryview(state)[at : at + PIECE]) for at in range(0, len(state), PIECE))
+        with self._transaction():
+            self._db.execute("DELETE FROM checkpoint")
+            self._db.executemany("INSERT INTO checkpoint VALUES (?, ?)", pieces)
+            (last,) = self._db.execute("SELECT max(number) FROM entries").fetchone()
+            if last:
+                self.put("covered", last)
+            if not keep_entries:
+                self._db.execute("DELETE FROM entries")
 
-    def last_checkpoint(self) -> tuple[int, dict[str, str], Arrays] | None:
-        if not isinstance(stored := self.get("checkpoint"), bytes):
-            return None
-        header, state = archive.loads(stored)
-        return header["index"], header["failures"], state
-
-    def append(self, snapshot: Snapshot, record: Record | None) -> None:
-        """A window without a record was only learnt from."""
-        header = {
-            "span": (snapshot.start, snapshot.end),
-            "nodes": snapshot.nodes.tolist(),
-            "rows": record and record.predictions,
-        }
-        marginals = egos = None
-        if record and (scores := record.scores) and record.egos:
-            header |= {"pool": scores.pool, "targets": list(scores.targets), "rosters": record.egos.rosters}
-            header["errors"] = {name: astuple(errors) for name, errors in scores.errors.items()}
-            vectors = [scores.observed, scores.forecast, *scores.generated.values(), *scores.targets.values()]
-            marginals, egos = (
-                np.array(vectors).tobytes(),
-                np.packbits(list(record.egos.tokens.values())).tobytes(),
+    def checkpoint(self) -> bytes:
+        with self._errors():
+            return b"".join(
+                row[0] for row in self._db.execute("SELECT content FROM checkpoint ORDER BY piece")
             )
-        held_out = None if snapshot.held_out is None else snapshot.held_out.tobytes()
-        pairs = None if record is None or record.pairs is None else record.pairs.to_parquet()
-        row = (snapshot.index, json.dumps(header), snapshot.edges.tobytes(), held_out, marginals, egos, pairs)
-        self._write("REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
-
-    def entries(self) -> Iterator[tuple[Snapshot, Record | None]]:
-        """One query for each, so that the caller may write as it goes."""
-        query, index = "SELECT * FROM windows WHERE window > ? ORDER BY window LIMIT 1", -1
-        while row := self._db.execute(query, (index,)).fetchone():
-            index, text, edges, held_out, marginals, bits, pairs = row
-            header, ends = json.loads(text), np.frombuffer(edges, np.int32).reshape(-1, 2)
-            marks, (start, end) = None if held_out is None else np.frombuffer(held_out, bool), header["span"]
-            scores, egos = _scores(header, marginals, bits) if marginals else (None, None)
-            table = None if pairs is None else pd.read_parquet(io.BytesIO(pairs))
-            snapshot = Snapshot(index, start, end, np.array(header["nodes"], object), ends, marks)
-            record = Record(index, start, end, len(ends), scores, egos, header["rows"], table)
-            yield snapshot, None if header["rows"] is None else record
 
     def close(self) -> None:
         self._db.close()
 
+    def _insert(self, entry: Encoded) -> None:
+        self._db.execute("INSERT INTO entries (content) VALUES (?)", (archive.dumps(*entry),))
 
-def _scores(header: dict, marginals: bytes, bits: bytes) -> tuple[Scores, Egos]:
-    names, rosters = list(header["errors"]), header["rosters"]
-    observed, forecast, *vectors = np.frombuffer(marginals).reshape(
-        2 + len(names) + len(header["targets"]), -1
-    )
-    generated = dict(zip(names, vectors, strict=False))
-    targets = dict(zip(header["targets"], vectors[len(names) :], strict=True))
-    errors = {name: Errors(*values) for name, values in header["errors"].items()}
-    shape = (1 + len(names), len(rosters), len(observed))
-    tokens = np.unpackbits(np.frombuffer(bits, np.uint8), count=int(np.prod(shape))).view(bool).reshape(shape)
-    egos = Egos(rosters, dict(zip(["observed", *names], tokens, strict=True)))
-    return Scores(header["pool"], observed, forecast, generated, targets, errors), egos
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._errors(), self._db:
+            self._db.execute("BEGIN")
+            yield
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise DriftsimError(f"another run is writing to {self.path.parent}") from None
+            if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+                raise DamagedJournal(self.path) from None
+            raise DriftsimError(f"cannot write {self.path}: {error}") from None
+        except (sqlite3.DatabaseError, *archive.DAMAGE):
+            raise DamagedJournal(self.path) from None

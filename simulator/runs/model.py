@@ -1,7 +1,8 @@
 """What training leaves behind, and its file."""
 
-import zipfile
+import hashlib
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,28 +10,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.models.generator.settings import GeneratorTraining
+from driftsim.simulator.runs.format_1 import upgrade_model
+from driftsim.simulator.runs.framing import Framing, framing_from_json
+from driftsim.simulator.runs.ownership import MODEL
 from driftsim.simulator.settings import GROUPS, TRAINED, Settings
 from driftsim.simulator.tasks.links.settings import PredictorTraining
-from driftsim.streams import archive
+from driftsim.streams import archive, codec
 from driftsim.streams.arrays import Arrays, prefixed, section
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.options import flag
-from driftsim.streams.snapshots import Snapshot, SourcePeriod
-from driftsim.streams.timeline import Timeline
+from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.tokens.settings import TokenSettings
 
-FORMAT = 1
-WEIGHTS = ("generator", "predictors", "hold_out")
+FORMAT = 2
+WEIGHTS = ("generator", "predictors")
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """The generator and LEMD, with the source period that a replay carries on from: its ids and edges."""
+class Model(Framing):
+    """The generator and LEMD, with the source period that a deployment carries on from: its events."""
 
     name: str
-    timeline: Timeline
-    period: SourcePeriod
-    bipartite: bool
     source: list[Snapshot]
     joint_slots: NDArray[np.int64]
     tokens: TokenSettings
@@ -39,7 +39,6 @@ class Model:
     generator: Arrays
     """Empty if the model was trained beside a user's own generator."""
     predictors: Arrays
-    hold_out: Arrays
 
     def check(self, settings: Settings) -> None:
         """Refuse options that only training can honour."""
@@ -50,16 +49,20 @@ class Model:
                         f"the model was trained with {flag(name)} {value}, not {settings.given[name]}"
                     )
 
+    @cached_property
+    def checksum(self) -> bytes:
+        """Of the file that it was loaded from, whatever its format, or else of the one that it would make."""
+        return hashlib.sha256(self.to_bytes()).digest()
+
     def to_bytes(self) -> bytes:
-        ids, source = archive.pack_snapshots(self.source)
+        fields, source = codec.encode_snapshots(self.source)
         header = {
             "kind": "driftsim model",
             "format": FORMAT,
             "name": self.name,
-            "timeline": self.timeline.to_json(),
-            "bipartite": self.bipartite,
-            **{group: asdict(getattr(self, group)) for group in ("period", *TRAINED)},
-            "ids": ids,
+            "framing": self.framing_to_json(),
+            **{group: asdict(getattr(self, group)) for group in TRAINED},
+            "source": fields,
         }
         arrays = {"joint_slots": self.joint_slots, **prefixed(source, "source")}
         for part in WEIGHTS:
@@ -69,35 +72,39 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Write the file whole or not at all."""
         path = Path(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        with archive.writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
         archive.write_whole(path, self.to_bytes())
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":
         """From a model file, or from the run folder that holds one."""
-        file = Path(path, "model.npz") if Path(path).is_dir() else Path(path)
+        file = Path(path, MODEL) if Path(path).is_dir() else Path(path)
         if not file.is_file():
             raise DriftsimError(f"no such model: {file}")
+        content = file.read_bytes()
         try:
-            header, arrays = archive.loads(file.read_bytes())
+            header, arrays = archive.loads(content)
             if header["format"] > FORMAT:
                 raise DriftsimError(f"{file} has format {header['format']}, which needs a newer driftsim")
-            timeline, period = Timeline.from_json(header["timeline"]), SourcePeriod(**header["period"])
-            source = archive.unpack_snapshots(
-                header["ids"], section(arrays, "source"), timeline, period.target
+            if header["format"] == 1:
+                header, arrays = upgrade_model(header, arrays)
+            framing = framing_from_json(header["framing"])
+            model = cls(
+                **vars(framing),
+                name=header["name"],
+                source=codec.decode_snapshots(
+                    header["source"], section(arrays, "source"), framing.timeline, framing.period.target
+                ),
+                joint_slots=arrays["joint_slots"],
+                **{group: GROUPS[group](**_tuples(header[group])) for group in TRAINED},
+                generator=section(arrays, "generator"),
+                predictors=section(arrays, "predictors"),
             )
-            return cls(
-                header["name"],
-                timeline,
-                period,
-                header["bipartite"],
-                source,
-                arrays["joint_slots"],
-                *(GROUPS[group](**_tuples(header[group])) for group in TRAINED),
-                *(section(arrays, part) for part in WEIGHTS),
-            )
-        except (ValueError, KeyError, TypeError, IndexError, EOFError, zipfile.BadZipFile):
+        except archive.DAMAGE:
             raise DriftsimError(f"{file} is not a driftsim model, or is damaged") from None
+        vars(model)["checksum"] = hashlib.sha256(content).digest()
+        return model
 
 
 def _tuples(stored: dict[str, Any]) -> dict[str, Any]:

@@ -1,59 +1,83 @@
-"""A finished run, read from its folder."""
+"""A run's results, in memory and in its folder."""
 
+import io
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
+from driftsim.simulator.runs.ownership import CSV_TABLES, MARGINALS, PARQUET_MARK, PARQUET_TABLES, SUMMARY
 from driftsim.simulator.runs.text import run_summary
+from driftsim.streams import archive
 from driftsim.streams.arrays import Arrays
 from driftsim.streams.errors import DriftsimError
 
-FORMAT = 1
+if TYPE_CHECKING:
+    from driftsim.simulator.runs.summary import Summary
 
-
-def read_csv(path: Path) -> pd.DataFrame:
-    text = dict.fromkeys(("start", "corrector", "predictor"), str)
-    return pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+FORMAT = 2
+TEXT_COLUMNS = ("start", "corrector", "predictor")
+REQUIRED = ("windows", "predictions")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    summary: dict[str, Any]
+    """A table is None unless the run has it. docs/reference.md lists their columns."""
+
+    summary: "Summary"
+    marginals: Arrays
+    folder: Path | None
     windows: pd.DataFrame
     """A row for each scored window and corrector."""
     predictions: pd.DataFrame
     """A row for each window with edges, task and predictor."""
-    marginals: Arrays
-    pairs: pd.DataFrame | None
-    egos: pd.DataFrame | None
-    top_links: pd.DataFrame | None
-    folder: Path | None
+    link_windows: pd.DataFrame | None = None
+    """A row for each window, link predictor and corrector."""
+    signals: pd.DataFrame | None = None
+    """What the stream itself did in each window."""
+    pairs: pd.DataFrame | None = None
+    egos: pd.DataFrame | None = None
+    top_links: pd.DataFrame | None = None
+    graphs: pd.DataFrame | None = None
+    movers: pd.DataFrame | None = None
 
     @classmethod
     def load(cls, folder: str | Path) -> "Result":
         folder = Path(folder)
-        if not (folder / "summary.json").is_file():
-            raise DriftsimError(f"{folder} holds no finished run")
-        try:
-            summary = json.loads((folder / "summary.json").read_bytes())
-            if summary["format"] > FORMAT:
-                raise DriftsimError(f"{folder} has format {summary['format']}, which needs a newer driftsim")
-            return cls.around(summary, folder)
-        except (ValueError, KeyError, TypeError) as error:
-            raise DriftsimError(f"{folder} is not a run folder, or is damaged: {error}") from None
+        summary = load_summary(folder)
+        # Format 1 did not list its tables, nor count their rows.
+        sizes = summary.get("tables") or {
+            "windows": None,
+            "predictions": None,
+            **{name: None for name in PARQUET_TABLES[:3] if (folder / f"{name}.parquet").exists()},
+        }
+        tables = {name: _read(folder / _file(name), _table, rows) for name, rows in sizes.items()}
+        marginals = _read(folder / MARGINALS, lambda path: archive.read_npz(path.read_bytes()))
+        if not {"index", "observed"} <= marginals.keys() or len(marginals["index"]) != summary["windows"]:
+            raise _damaged(folder / MARGINALS)
+        if (tables["windows"].get("corrector", pd.Series()) == "oracle").sum() != summary["windows"]:
+            raise _damaged(folder / "windows.csv")
+        return cls(summary, marginals, folder, **tables)
 
-    @classmethod
-    def around(cls, summary: dict[str, Any], folder: Path) -> "Result":
-        with np.load(folder / "marginals.npz") as stored:
-            marginals = dict(stored)
-        files = (folder / f"{name}.parquet" for name in ("pairs", "egos", "top_links"))
-        pairs, egos, top_links = (pd.read_parquet(file) if file.exists() else None for file in files)
-        tables = (read_csv(folder / name) for name in ("windows.csv", "predictions.csv"))
-        return cls(summary, next(tables), next(tables), marginals, pairs, egos, top_links, folder)
+    def write_tables(self, folder: Path) -> None:
+        for name in self.summary["tables"]:
+            frame, file = getattr(self, name), io.BytesIO()
+            if name in CSV_TABLES:
+                frame.to_csv(file, index=False, lineterminator="\n")
+            else:
+                table = pa.Table.from_pandas(frame, preserve_index=False)
+                pq.write_table(table.replace_schema_metadata({PARQUET_MARK: str(FORMAT)}), file)
+            archive.write_whole(folder / _file(name), file.getvalue())
+        archive.write_whole(folder / MARGINALS, archive.npz(self.marginals))
+
+    def write_summary(self, folder: Path) -> None:
+        """Last of all, so that a folder which has one is whole."""
+        archive.write_whole(folder / SUMMARY, json.dumps(self.summary, indent=1, allow_nan=False).encode())
 
     @property
     def correctors(self) -> pd.DataFrame:
@@ -71,4 +95,62 @@ class Result:
         return self.summary["failures"]
 
     def __repr__(self) -> str:
-        return run_summary(self.summary)
+        return run_summary(dict(self.summary))
+
+
+def load_summary(folder: Path) -> Any:
+    if not (file := folder / SUMMARY).is_file():
+        raise DriftsimError(f"{folder} holds no finished run")
+    summary = _read(file, lambda path: json.loads(path.read_bytes()))
+    if not isinstance(summary, dict) or not isinstance(summary.get("format"), int):
+        raise _damaged(file)
+    if summary["format"] > FORMAT:
+        raise DriftsimError(f"{folder} has format {summary['format']}, which needs a newer driftsim")
+    kinds = {"windows": int, "verdict": list} | dict.fromkeys(
+        ("settings", "timeline", "period", "correctors", "links", "failures", "bound", "seconds"), dict
+    )
+    tables = summary.get("tables", dict.fromkeys(REQUIRED))
+    listed = isinstance(tables, dict) and set(REQUIRED) <= set(tables) <= {*CSV_TABLES, *PARQUET_TABLES}
+    if not (listed and all(isinstance(summary.get(key), kind) for key, kind in kinds.items())):
+        raise _damaged(file)
+    return summary
+
+
+def _file(table: str) -> str:
+    return f"{table}.csv" if table in CSV_TABLES else f"{table}.parquet"
+
+
+def _table(path: Path) -> pd.DataFrame:
+    if path.suffix != ".csv":
+        return pd.read_parquet(path)
+    if not (content := path.read_bytes()).endswith(b"\n"):
+        raise ValueError("the last row is cut short")
+    frame = pd.read_csv(
+        io.BytesIO(content),
+        dtype=dict.fromkeys(TEXT_COLUMNS, str),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
+    figures = frame.filter(regex="^window$|_error$|^kl$")
+    if "window" not in frame or (len(frame) and figures.select_dtypes(exclude="number").shape[1]):
+        raise ValueError("a figure is no number")
+    return frame
+
+
+def _read(path: Path, reader: Callable[[Path], Any], rows: int | None = None) -> Any:
+    try:
+        content = reader(path)
+    except FileNotFoundError:
+        raise DriftsimError(f"{path} is missing") from None
+    except PermissionError:
+        raise
+    except (*archive.DAMAGE, OSError, RecursionError):
+        raise _damaged(path) from None
+    if rows is not None and len(content) != rows:
+        raise _damaged(path)
+    return content
+
+
+def _damaged(path: Path) -> DriftsimError:
+    return DriftsimError(f"{path} is damaged or cut short")

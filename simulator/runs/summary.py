@@ -1,28 +1,62 @@
-"""The content of summary.json."""
+"""A run's summary: the one object that the terminal, the report, the metrics and summary.json all read."""
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from datetime import date, timedelta
+from functools import cache
 from importlib.metadata import version
-from typing import Any
-
-import pandas as pd
+from typing import Any, TypedDict, cast
 
 from driftsim.correctors.runtime.plugins import label_of
 from driftsim.simulator.analysis import verdict
-from driftsim.simulator.analysis.uncertainty import Mean, known_mean
 from driftsim.simulator.engine.loop import Engine
+from driftsim.simulator.runs.model import Model
 from driftsim.simulator.runs.result import FORMAT
 from driftsim.simulator.settings import GROUPS, TRAINED, UNRECORDED, Settings
-from driftsim.simulator.tasks.generation.tally import FIGURES
-from driftsim.simulator.tasks.links.summary import summarise as summarise_predictions
+from driftsim.simulator.tasks.change.summary import ChangeSummary
+from driftsim.simulator.tasks.classes.summary import ClassSummary
+from driftsim.simulator.tasks.generation.summary import GenerationSummary
+from driftsim.simulator.tasks.graphs.summary import GraphSummary
+from driftsim.simulator.tasks.links.summary import LinkSummary
 from driftsim.streams.options import flag
 
-NO_FIGURES = dict.fromkeys((*FIGURES, "oracle_share", "bound_ratio", "foresight")) | {
-    "leak_suspected": False,
-    "sees_present": False,
-}
+
+class RunSummary(TypedDict):
+    """What is said of the run as a whole."""
+
+    format: int
+    version: str
+    data: str
+    command: str
+    notes: list[str]
+    settings: dict[str, Any]
+    timeline: dict[str, Any]
+    period: dict[str, int]
+    events: dict[str, int]
+    """What became of the events that were added one batch at a time."""
+    transport: dict[str, Any] | None
+    tables: dict[str, int]
+    """The rows of each table, by which one that is cut short is known."""
+    failures: dict[str, str]
+    prediction_notes: list[str]
+    verdict: list[str]
+    seconds: dict[str, float]
+
+
+class Summary(RunSummary, GenerationSummary, LinkSummary, GraphSummary, ClassSummary, ChangeSummary):
+    """Each task has keys of its own."""
+
+
+@dataclass(frozen=True)
+class About:
+    """Where the stream came from."""
+
+    data: str
+    words: list[str]
+    """The command, up to its options."""
+    notes: list[str] = field(default_factory=list)
+    transport: dict[str, Any] | None = None
 
 
 def plain(value: Any) -> Any:
@@ -57,55 +91,41 @@ def command(words: list[str], settings: Settings) -> str:
 
 def summarise(
     engine: Engine,
+    model: Model,
     settings: Settings,
-    windows: pd.DataFrame,
-    predictions: list[dict[str, Any]],
-    about: dict[str, Any],
-) -> dict[str, Any]:
-    tally, model, timeline = engine.tally, engine.model, engine.model.timeline
-    failures, scored = engine.panel.failures, tally.correctors()
-    # A corrector that failed covers fewer windows than the others, so it gets no means to be ranked by.
-    correctors = {
-        name: NO_FIGURES | {"failure": failures[name]} if name in failures else scored.get(name, NO_FIGURES)
-        for name in tally.names
-    }
+    about: About,
+    events: dict[str, int],
+    seconds: dict[str, float],
+) -> Summary:
+    """`verdict` is empty unless every task that it speaks of was deployed."""
     groups = [
         getattr(model if group in TRAINED else settings, group) for group in GROUPS if group not in UNRECORDED
     ]
+    timeline, tasks = model.timeline, engine.tasks.values()
     chosen = {"every": timeline.every, "split": timeline.label(timeline.start(model.period.target))}
-    bound, increments = tally.bound, tally.increments.statistics()
-    alone = tally.estimator.bound(with_covariates=False) if tally.has_covariates else None
-    summary = {
-        "format": FORMAT,
-        "version": version("driftsim"),
-        **about,
-        "settings": {name: plain(value) for group in groups for name, value in vars(group).items()} | chosen,
-        "timeline": timeline.to_json(),
-        "period": asdict(model.period),
-        "windows": tally.windows,
-        "unscored": tally.unscored,
-        "bound": (asdict(bound) if bound else dict.fromkeys(("variance", "low", "high")))
-        | {"noise_share": tally.noise_share},
-        "bound_without_covariates": alone and asdict(alone),
-        "season": tally.estimator.past.seasons.season,
-        "increments": increments and asdict(increments),
-        "alarms": tally.alarms,
-        "calibration": {name: known_mean([getattr(e, name) for e in tally.calibration]) for name in FIGURES},
-        "correctors": correctors,
-        "drift": None,
-        "activity": verdict.drift_test(tally.activity["calibration"], tally.activity["target"]),
-        "activity_since_stopping": verdict.drift_test(tally.activity["stopping"], tally.activity["target"]),
-        "ranking": None,
-        **summarise_predictions(predictions),
-        "failures": failures | (engine.predictions.failures if engine.predictions else {}),
-        "source_marginal": (tally.source_sum / max(tally.source_windows, 1)).tolist(),
-    }
-    if tally.windows:
-        squared = windows.pivot(index="window", columns="corrector", values="squared_error")
-        uncorrected = windows.loc[windows["corrector"] == "none", "marginal_error"]
-        summary["drift"] = verdict.drift_test([e.marginal_error for e in tally.calibration], uncorrected)
-        summary["ranking"] = verdict.ranking(squared, correctors)
-        for name in scored.keys() - failures.keys():
-            low, high = Mean.of(squared[name]).interval()
-            correctors[name]["squared_error_interval"] = [max(low, 0.0), high] if len(squared) > 2 else None
-    return summary | {"verdict": verdict.sentences(summary)}
+    run = RunSummary(
+        format=FORMAT,
+        version=_version(),
+        data=about.data,
+        command=command(about.words, settings),
+        notes=about.notes,
+        settings={name: plain(value) for group in groups for name, value in vars(group).items()} | chosen,
+        timeline=timeline.to_json(),
+        period=asdict(model.period),
+        events=events,
+        transport=about.transport,
+        tables={},
+        failures=engine.failures,
+        prediction_notes=[line for task in tasks for line in task.notes()],
+        verdict=[],
+        seconds=seconds,
+    )
+    summary = {**run, **{key: value for task in tasks for key, value in task.summary().items()}}
+    if {"generation", "links", "change"} <= engine.tasks.keys():
+        summary["verdict"] = verdict.sentences(summary)
+    return cast(Summary, summary)
+
+
+@cache
+def _version() -> str:
+    return version("driftsim")

@@ -1,125 +1,130 @@
-"""The sink that writes a run's tables as the windows come."""
+"""The records of the scored windows, kept on disk as they come, and the tables that they make."""
 
 import csv
-import json
+import io
+import os
 import tempfile
-from dataclasses import astuple
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from driftsim.simulator.engine.records import EXAMPLES, Egos, Record
-from driftsim.simulator.tasks.generation.tally import FIGURES, Tally
+from driftsim.simulator.engine.task import Record, Row
+from driftsim.simulator.runs.ownership import CSV_TABLES, RECORDS, RECORDS_MARK
+from driftsim.streams import archive
+from driftsim.streams.arrays import Arrays
+from driftsim.streams.errors import DriftsimError
 from driftsim.streams.timeline import Timeline
-from driftsim.streams.tokens.layout import Layout
 
-COLUMNS = [
-    "window",
-    "start",
-    "corrector",
-    *FIGURES,
-    "pool",
-    "edges",
-    "bound",
-    "bound_low",
-    "bound_high",
-    "alarm",
-]
-EGO_SCHEMA = pa.schema(
-    {"window": pa.int64(), **dict.fromkeys(("corrector", "centre", "source", "target"), pa.string())}
-)
+GROWING = "windows"
+"""The one table that is written as the run goes, for those who watch it."""
+EMPTY = {"windows": ["corrector"], "predictions": ["task", "predictor"]}
 
 
 class Tables:
-    """Its files start afresh, since a resumed run sends every record again. Memory stays flat."""
+    """Memory stays flat. A checkpoint holds the files' lengths, and what lies past them is written again."""
 
-    def __init__(
-        self, folder: Path, timeline: Timeline, layout: Layout, names: list[str], save_egos: bool
-    ) -> None:
-        self._folder, self._timeline, self._layout, self._save_egos = folder, timeline, layout, save_egos
-        self._arrays = ["observed", "forecast", *names]
-        self._windows = (folder / "windows.csv").open("w", newline="", encoding="utf-8")
-        self._writer = csv.writer(self._windows, lineterminator="\n")
-        self._writer.writerow(COLUMNS)
-        self._marginals, self._predictions = (tempfile.TemporaryFile(dir=folder) for _ in range(2))  # noqa: SIM115
-        self._parquet: dict[str, pq.ParquetWriter] = {}
-        self._shown = -1
-        self.examples: dict[str, Any] | None = None
-        """Ego-networks for the report, from the first window with the fullest rosters: chosen by the past."""
+    caches = ("_files",)
 
-    def window(self, record: Record, tally: Tally) -> None:
-        if not (record.scores or record.predictions):
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._lengths = {RECORDS: 0, f"{GROWING}.csv": 0}
+        self._files: dict[str, IO[bytes]] = {}
+
+    def open(self, folder: Path | None) -> None:
+        """Without a folder, the files have no name, and go when they are closed."""
+        self._folder, self._files = str(folder or tempfile.gettempdir()), {}
+        for name, length in self._lengths.items():
+            with archive.writing(path := Path(self._folder, name)):
+                file = path.open("a+b", buffering=0) if folder else tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                self._files[name] = file
+                if file.seek(0, os.SEEK_END) < length:
+                    raise DriftsimError(
+                        f"{path} is cut short, so its run cannot go on: --overwrite starts afresh"
+                    )
+                file.truncate(length)
+        if not self._lengths[RECORDS]:
+            self._write(RECORDS, RECORDS_MARK)
+
+    def add(self, record: Record) -> None:
+        if not (any(record.rows.values()) or record.frames):
             return
-        start = self._timeline.label(record.start)
-        if (scores := record.scores) and record.egos:
-            bound = astuple(tally.bound)[:3] if tally.bound else (None,) * 3
-            shared = (scores.pool, record.edges, *bound, int(tally.alarms[-1:] == [record.index]))
-            self._writer.writerows(
-                (record.index, start, n, *vars(e).values(), *shared) for n, e in scores.errors.items()
-            )
-            self._windows.flush()
-            known = {"observed": scores.observed, "forecast": scores.forecast, **scores.generated}
-            missing = np.full(self._layout.slots, np.nan)
-            self._marginals.write(
-                np.concatenate([[record.index], *(known.get(n, missing) for n in self._arrays)]).data
-            )
-            self._keep_examples(record.index, start, record.egos)
-            if self._save_egos:
-                self._append("egos.parquet", self._edge_list(record.index, record.egos))
-        for row in record.predictions:
-            self._predictions.write(
-                json.dumps({"window": record.index, "start": start} | row).encode() + b"\n"
-            )
-        if record.pairs is not None:
-            self._append("pairs.parquet", pa.Table.from_pandas(record.pairs, preserve_index=False))
+        shared = {"window": record.span.index, "start": self._timeline.label(record.span.start)}
+        rows = {name: [shared | row for row in own] for name, own in record.rows.items() if own}
+        arrays = {
+            name: np.frombuffer(frame.to_parquet(index=False), np.uint8)
+            for name, frame in record.frames.items()
+        }
+        if record.marginals:
+            arrays["marginals"] = np.array(list(record.marginals.values()))
+        content = archive.dumps({**shared, "rows": rows, "marginals": list(record.marginals)}, arrays)
+        self._write(RECORDS, len(content).to_bytes(8) + content)
+        if growing := rows.get(GROWING):
+            text, name = io.StringIO(), f"{GROWING}.csv"
+            header = [] if self._lengths[name] else [growing[0].keys()]
+            csv.writer(text, lineterminator="\n").writerows([*header, *(row.values() for row in growing)])
+            self._write(name, text.getvalue().encode())
 
-    def _keep_examples(self, index: int, start: str, egos: Egos) -> None:
-        rosters = egos.rosters[:EXAMPLES]
-        if (shown := sum(node is not None for roster in rosters for node in roster)) > self._shown:
-            slots = {
-                name: [np.flatnonzero(t).tolist() for t in pool[:EXAMPLES]]
-                for name, pool in egos.tokens.items()
-            }
-            self._shown, self.examples = (
-                shown,
-                {"window": index, "start": start, "rosters": rosters, "slots": slots},
-            )
+    def _write(self, name: str, content: bytes) -> None:
+        file, rest = self._files[name], memoryview(content)
+        with archive.writing(Path(self._folder, name)):
+            file.seek(self._lengths[name])
+            while rest:
+                rest = rest[file.write(rest) :]
+        self._lengths[name] += len(content)
 
-    def _edge_list(self, index: int, egos: Egos) -> pa.Table:
-        rosters, parts = np.array(egos.rosters, object), []
-        for name, tokens in egos.tokens.items():
-            rows, pairs = self._layout.decode(tokens, rosters)
-            parts.append(
-                pa.table(
-                    [[index] * len(rows), [name] * len(rows), rosters[rows, 0], *pairs.T], schema=EGO_SCHEMA
+    def before_save(self) -> None:
+        for name, file in self._files.items():
+            with archive.writing(Path(self._folder, name)):
+                os.fsync(file.fileno())
+
+    def _records(self) -> Iterator[tuple[dict, Arrays]]:
+        file = self._files[RECORDS]
+        file.seek(len(RECORDS_MARK))
+        while file.tell() < self._lengths[RECORDS]:
+            try:
+                yield archive.loads(file.read(min(int.from_bytes(file.read(8)), self._lengths[RECORDS])))
+            except archive.DAMAGE:
+                raise DriftsimError(f"{Path(self._folder, RECORDS)} is damaged") from None
+
+    def read(self) -> tuple[dict[str, pd.DataFrame], Arrays]:
+        """Each table that has rows, and the marginals. A corrector that has failed has NaN from then on."""
+        rows: dict[str, list[Row]] = {name: [] for name in CSV_TABLES}
+        frames: dict[str, list[pd.DataFrame]] = {}
+        marginals: dict[int, Arrays] = {}
+        for header, arrays in self._records():
+            for name, own in header["rows"].items():
+                rows[name] += own
+            if header["marginals"]:
+                marginals[header["window"]] = dict(
+                    zip(header["marginals"], arrays.pop("marginals"), strict=True)
                 )
+            for name, content in arrays.items():
+                frames.setdefault(name, []).append(pd.read_parquet(io.BytesIO(content.tobytes())))
+        tables = {name: _frame(name, own) for name, own in rows.items() if own or name in EMPTY}
+        tables |= {name: pd.concat(parts, ignore_index=True) for name, parts in frames.items()}
+        first = next(iter(marginals.values()), {"observed": np.empty(0), "forecast": np.empty(0)})
+        missing = np.full(len(first["observed"]), np.nan)
+        stacked = {
+            name: np.reshape(
+                [own.get(name, missing) for own in marginals.values()], (len(marginals), len(missing))
             )
-        return pa.concat_tables(parts)
-
-    def _append(self, name: str, table: pa.Table) -> None:
-        if name not in self._parquet:
-            self._parquet[name] = pq.ParquetWriter(self._folder / name, table.schema)
-        self._parquet[name].write_table(table.cast(self._parquet[name].schema))
-
-    def finish(self) -> list[dict[str, Any]]:
-        """Write what could not be appended to, and return the predictors' rows."""
-        self._marginals.seek(0)
-        table = np.frombuffer(self._marginals.read()).reshape(-1, 1 + len(self._arrays) * self._layout.slots)
-        arrays = dict(zip(self._arrays, np.split(table[:, 1:], len(self._arrays), axis=1), strict=True))
-        np.savez(
-            self._folder / "marginals.npz", allow_pickle=False, index=table[:, 0].astype(np.int64), **arrays
-        )
-        self._predictions.seek(0)
-        rows = [json.loads(line) for line in self._predictions]
-        frame = pd.DataFrame(rows, columns=None if rows else ["window", "start", "task", "predictor"])
-        frame.to_csv(self._folder / "predictions.csv", index=False)
-        self.close()
-        return rows
+            for name in first
+        }
+        return tables, {"index": np.array(list(marginals), np.int64), **stacked}
 
     def close(self) -> None:
-        for file in (self._windows, self._marginals, self._predictions, *self._parquet.values()):
-            file.close()
+        for file in (self._files or {}).values():
+            with suppress(OSError):
+                file.close()
+
+
+def _frame(name: str, rows: list[Row]) -> pd.DataFrame:
+    """With the types that reading its CSV file gives."""
+    if not rows:
+        return pd.DataFrame(columns=["window", "start", *EMPTY[name]])
+    frame = pd.DataFrame(rows)
+    return frame.astype(dict.fromkeys(frame.columns[frame.isna().all()], float))

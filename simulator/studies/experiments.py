@@ -13,9 +13,8 @@ from driftsim.models.generator.settings import GeneratorTraining, SamplerSetting
 from driftsim.models.generator.training import descend, new_generator
 from driftsim.simulator.analysis.errors import busiest_slots, score
 from driftsim.simulator.engine.compute import computing
+from driftsim.simulator.engine.deployment import Deployment
 from driftsim.simulator.engine.inputs import prepare
-from driftsim.simulator.engine.setup import deploy
-from driftsim.simulator.engine.stopwatch import Stopwatch
 from driftsim.simulator.engine.training import fit
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.studies.increments import increments
@@ -97,17 +96,16 @@ def correction(data: Any, settings: Settings, plan: Plan) -> dict[str, Any]:
     lineup = {name: name for name in ("anchor", "auto")} | {"tta": tta, "tta+anchor": f"{tta}+anchor"}
     lineup |= {f"oracle {strength}": f"oracle(strength={strength})" for strength in plan.strengths}
     lineup |= {f"anchor {k}": f"anchor(k={k})" for k in plan.histories}
-    # LEMD takes no part in these experiments.
-    brief = {"correctors": lineup, "lemd_steps": 1, "lemd_samples": 10}
-    settings = Settings.of(**{"steps": plan.fitted[1], **settings.given, **brief})
-    prepared = prepare(data, settings)
-    source = list(prepared.snapshots(0, prepared.stream.period.target))
-    engine = deploy(fit(prepared.stream, source, {}, settings, Stopwatch()), settings, predict=False)
-    for snapshot in prepared.snapshots(engine.index):
-        if engine.step(snapshot).scores and engine.tally.windows == plan.most_windows:
-            break
-    if failures := engine.panel.failures:
+    settings = Settings.of(**{"steps": plan.fitted[1], **settings.given, "correctors": lineup})
+    prepared, tasks = prepare(data, settings), ["generation"]
+    with Deployment.of(fit(prepared, settings, tasks=tasks), settings, tasks=tasks) as deployment:
+        for snapshot in prepared.snapshots(deployment.window.index):
+            deployment.feed(snapshot)
+            if deployment.summary()["windows"] == plan.most_windows:
+                break
+    summary = deployment.result().summary
+    if failures := summary["failures"]:
         raise DriftsimError("; ".join(f"{name} failed at {failure}" for name, failure in failures.items()))
-    if not engine.tally.windows:
+    if not summary["windows"]:
         raise DriftsimError("no target window could be scored: try a larger --every")
-    return {"windows": engine.tally.windows, "correctors": engine.tally.correctors()}
+    return {"windows": summary["windows"], "correctors": summary["correctors"]}

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from driftsim.correctors.runtime.building import pieces
-from driftsim.correctors.runtime.guard import describe
+from driftsim.correctors.runtime.guard import fault_line
 from driftsim.correctors.runtime.plugins import Spec
 from driftsim.simulator.runs.fingerprint import PLUG_INS, SIDE_FILES
 from driftsim.streams.datasets import DATASETS
@@ -109,7 +109,7 @@ def work(cell: Cell, expected_version: str) -> Outcome:
         except DriftsimError as error:
             return Outcome(failure=str(error))
         except (Exception, SystemExit) as error:
-            return Outcome(failure=describe(error))
+            return Outcome(failure=fault_line(error))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from driftsim.correctors.runtime.guard import describe
+from driftsim.correctors.runtime.guard import fault_line
 from driftsim.simulator.sweeps.cells import Cell, Outcome, work
 from driftsim.simulator.sweeps.settings import WorkerSettings
 from driftsim.simulator.sweeps.workers import Workers, connect
@@ -84,5 +84,5 @@ def _attempt(cells: list[Cell], workers: Workers) -> Iterator[tuple[Cell, Outcom
             except workers.deaths:
                 outcome = DIED
             except Exception as error:
-                outcome = Outcome(failure=describe(error))
+                outcome = Outcome(failure=fault_line(error))
             yield running.pop(future), outcome

@@ -4,7 +4,7 @@ from river import linear_model, time_series
 
 from driftsim.correctors import Observation, Window
 from driftsim.correctors.river import River
-from driftsim.correctors.runtime.building import assemble, create
+from driftsim.correctors.runtime.building import build_correctors, create
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.synthetic.processes import KINDS, marginal_process
 from driftsim.streams.tokens.context import Context
@@ -71,7 +71,7 @@ def test_river_models_and_seasonal_learn_a_season(corrector):
 
 
 def test_a_stack_shares_its_parts_and_yardsticks_run_once():
-    lineup = assemble(["oracle", "tta", "tta+anchor(k=2)", "anchor(k=2)", "tta", "none"])
+    lineup = build_correctors(["oracle", "tta", "tta+anchor(k=2)", "anchor(k=2)", "tta", "none"])
     assert list(lineup) == ["none", "tta", "tta+anchor(k=2)", "anchor(k=2)", "oracle"]
     assert lineup["tta+anchor(k=2)"] == lineup["tta"] + lineup["anchor(k=2)"]
 
@@ -90,4 +90,4 @@ def test_a_stack_shares_its_parts_and_yardsticks_run_once():
 )
 def test_a_bad_spec_names_its_fault(specs, cause):
     with pytest.raises(DriftsimError, match=cause):
-        assemble(specs)
+        build_correctors(specs)

@@ -66,7 +66,7 @@ def test_changing_the_future_changes_nothing_before_it(events, quick, original, 
 
 def pool_of_the_present(engine, snapshot):
     """Choose the centres that are active now."""
-    tokeniser, active = engine._tokeniser, set(snapshot.nodes)
+    tokeniser, active = engine.tasks["generation"].tokeniser, set(snapshot.nodes)
 
     def choose(nodes):
         chosen = Tokeniser._choose(tokeniser, nodes)
@@ -78,10 +78,11 @@ def pool_of_the_present(engine, snapshot):
 
 def history_of_the_present(engine, snapshot):
     """An off-by-one: the centre's latest history bit comes from the window itself."""
-    tokeniser = engine._tokeniser
+    tokeniser = engine.tasks["generation"].tokeniser
 
     def open_pool(index, start):
-        pool = Tokeniser.open(tokeniser, index, start)
+        if not (pool := Tokeniser.open(tokeniser, index, start)):
+            return None
         packed = pool.context.packed.copy()
         packed[:, 0] = packed[:, 0] << 1 | np.isin(tokeniser.rosters(pool)[:, 0], snapshot.nodes)
         return replace(pool, context=replace(pool.context, packed=packed))
@@ -93,7 +94,9 @@ def history_of_the_present(engine, snapshot):
 def test_a_planted_leak_fails_that_property(events, quick, leak, monkeypatch):
     step = Engine.step
     monkeypatch.setattr(
-        Engine, "step", lambda engine, snapshot: leak(engine, snapshot) or step(engine, snapshot)
+        Engine,
+        "step",
+        lambda engine, snapshot, scored: leak(engine, snapshot) or step(engine, snapshot, scored),
     )
     with pytest.raises(AssertionError, match="saw the future"):
         assert_agree(run(events, quick), run(forked(events, 30, FUTURE), quick), 30)

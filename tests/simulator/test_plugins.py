@@ -58,7 +58,7 @@ def test_an_adapter_that_ruins_its_generator_ruins_only_its_own(events, small_mo
             generator.out.bias.data[:] = np.nan
 
     ruined, clean = (replay(events, model=small_model, correctors=c) for c in ([Ruin, "ewma"], ["ewma"]))
-    assert ruined.failures == {"Ruin": "window 25, in its adapted generator: the generator returned NaN"}
+    assert ruined.failures == {"Ruin": "window 25, in its adapted model: the generator returned NaN"}
     assert np.array_equal(ruined.marginals["ewma"], clean.marginals["ewma"])
 
 

@@ -6,7 +6,8 @@ from scipy.signal import lfilter
 from driftsim.simulator import replay
 from driftsim.simulator.analysis.alarms import DriftAlarm
 from driftsim.simulator.analysis.errors import score
-from driftsim.simulator.analysis.verdict import drift_test, ranking
+from driftsim.simulator.analysis.ranking import ranking
+from driftsim.simulator.analysis.verdict import drift_test
 from driftsim.streams.synthetic.edges import EdgeProcess
 from driftsim.streams.tokens.layout import Layout
 

@@ -1,48 +1,61 @@
 """Scoring node classes: a node is classified in its first window, and only then is its label revealed."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from driftsim.models.lemd.class_training import train_classifier
 from driftsim.models.lemd.labels import Evidence, LabelMemory
-from driftsim.models.lemd.settings import LemdSettings
-from driftsim.simulator.tasks.links.settings import PredictionSettings
-from driftsim.simulator.tasks.links.summary import Row
-from driftsim.simulator.tasks.node_tables import read_features, read_labels
+from driftsim.simulator.engine.task import Record, Row, Task
+from driftsim.simulator.runs.model import Model
+from driftsim.simulator.settings import Settings
+from driftsim.simulator.tasks.classes.summary import Accuracy, ClassSummary, class_notes
+from driftsim.simulator.tasks.links.hold_out import without_held_out
+from driftsim.simulator.tasks.node_tables import read_feature_table, read_features, read_labels
 from driftsim.streams.arrays import window_rng
 from driftsim.streams.pairs import Numbers
-from driftsim.streams.settings import ReadSettings
-from driftsim.streams.snapshots import Snapshot, SourcePeriod
+from driftsim.streams.snapshots import Snapshot
 
 CLASSIFIERS = ("lemd", "majority", "neighbour_vote")
 MOST_NODES = 10_000
 """Scored in one window."""
 
 
-class ClassTask:
-    def __init__(
-        self,
-        settings: PredictionSettings,
-        reading: ReadSettings,
-        training: LemdSettings,
-        visible: Sequence[Snapshot],
-        period: SourcePeriod,
-        *,
-        seed: int,
-        device: str,
-    ) -> None:
-        """Read the tables and train LEMD on `visible`, the training and stopping parts."""
-        busy = [snapshot for snapshot in visible if len(snapshot.edges)]
-        self._seed = seed
-        self._labels = read_labels(str(settings.labels), reading)
-        features = read_features(settings.node_features, reading, busy)
+class ClassTask(Task):
+    name = "classes"
+
+    @staticmethod
+    def check_inputs(settings: Settings) -> None:
+        if (labels := settings.prediction.labels) is not None:
+            read_labels(labels, settings.read)
+        if (features := settings.prediction.node_features) is not None:
+            read_feature_table(features, settings.read)
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        """Read the tables, and train LEMD on the training and stopping parts."""
+        options, period, device = settings.prediction, model.period, settings.common.device
+        busy = [s for s in without_held_out(model.source[: period.calibration]) if len(s.edges)]
+        self._seed = seed = settings.common.seed
+        self._labels = read_labels(str(options.labels), settings.read)
+        features = read_features(options.node_features, settings.read, busy)
         self._lemd = train_classifier(
-            busy, period, self._labels, features, training, seed=seed, device=device
+            busy, period, self._labels, features, model.predictor_training, seed=seed, device=device
         )
         self._memory = self._lemd.inputs.memory if self._lemd else LabelMemory()
+        self._accuracy = {name: Accuracy() for name in CLASSIFIERS}
 
-    def score(self, snapshot: Snapshot) -> list[Row]:
+    def reveal(self, snapshot: Snapshot, record: Record) -> None:
+        if record.scored and len(snapshot.edges):
+            for row in self._score(snapshot):
+                record.rows.setdefault("predictions", []).append(row)
+                if row["accuracy"] is not None:
+                    self._accuracy[row["predictor"]].add(row["accuracy"], row["nodes"])
+
+    def summary(self) -> ClassSummary:
+        return {"nodes": {name: accuracy.means() for name, accuracy in self._accuracy.items()}}
+
+    def notes(self) -> list[str]:
+        return class_notes(self.summary()["nodes"])
+
+    def _score(self, snapshot: Snapshot) -> list[Row]:
         evidence, truth = self._memory.evidence(snapshot), self._labels(snapshot.nodes)
         rows = np.flatnonzero(evidence.new & (truth != ""))
         if len(rows) > MOST_NODES:
@@ -62,7 +75,7 @@ class ClassTask:
             for name, share in accuracy.items()
         ]
 
-    def observe(self, snapshot: Snapshot) -> None:
+    def learn(self, snapshot: Snapshot) -> None:
         if len(snapshot.edges):
             (self._lemd.inputs if self._lemd else self._memory).observe(
                 snapshot, self._labels(snapshot.nodes)

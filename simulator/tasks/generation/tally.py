@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,40 @@ from driftsim.simulator.analysis.alarms import DriftAlarm
 from driftsim.simulator.analysis.bound.estimator import Bound, BoundEstimator
 from driftsim.simulator.analysis.errors import Errors
 from driftsim.simulator.analysis.ranking import oracle_share
-from driftsim.simulator.engine.records import Scores
 from driftsim.streams.marginals.increments import Increments
 from driftsim.streams.marginals.sampling_noise import sampling_noise
 
 FIGURES = [spec.name for spec in fields(Errors)]
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The generator's side of a window. Its dicts lack the correctors that have failed."""
+
+    pool: int
+    observed: NDArray[np.float64]
+    forecast: NDArray[np.float64]
+    generated: dict[str, NDArray[np.float64]]
+    targets: dict[str, NDArray[np.float64]]
+    """Of the correctors that name one."""
+    errors: dict[str, Errors]
+
+    def with_recorded(self, recorded: dict[str, Any] | None) -> "Scores":
+        """With the figures that a journal holds in place of these. Those that it lacks stay."""
+        if not recorded:
+            return self
+        generated, targets = (
+            {n: np.array(v) for n, v in recorded[key].items()} for key in ("generated", "targets")
+        )
+        return replace(
+            self,
+            forecast=np.array(recorded["forecast"]),
+            generated={name: generated.get(name, own) for name, own in self.generated.items()},
+            targets={name: targets.get(name, own) for name, own in self.targets.items()},
+            errors={
+                name: replace(own, **recorded["errors"].get(name, {})) for name, own in self.errors.items()
+            },
+        )
 
 
 class Tally:
@@ -35,6 +64,10 @@ class Tally:
         """The uncorrected generator's errors in each calibration window."""
         self.activity = {part: array("d") for part in ("stopping", "calibration", "target")}
         """The share of slots that are on, in each stopping, calibration and scored window."""
+        self.squared = {name: array("d") for name in names}
+        """Each corrector's squared error in each scored window."""
+        self.uncorrected = array("d")
+        """The marginal error of `none`, likewise."""
         self.source_sum, self.source_windows = np.zeros(slots), 0
         self._alarm, self._noise = DriftAlarm(), 0.0
         self._sums = {name: np.zeros(len(FIGURES)) for name in names}
@@ -57,6 +90,9 @@ class Tally:
         self.increments.update(index, scores.observed)
         self.windows, self.bound = self.windows + 1, self.estimator.bound()
         self.activity["target"].append(scores.observed.mean())
+        self.uncorrected.append(scores.errors["none"].marginal_error)
+        for name, errors in scores.errors.items():
+            self.squared[name].append(errors.squared_error)
         self._noise += sampling_noise(scores.observed, scores.pool)
         self._sums = {
             name: self._sums[name] + np.array([*vars(e).values()], float) for name, e in scores.errors.items()

@@ -19,11 +19,6 @@ CLUSTERED_EVENTS = 20_000
 CHUNK = 100_000
 
 
-def needs_attributes(training: PredictorTraining) -> bool:
-    """Whether the events must be read with their categories and features."""
-    return training.hold_out is not None
-
-
 @dataclass(frozen=True, eq=False)
 class HoldOut:
     name: str | None = None

@@ -26,6 +26,9 @@ class PredictionSettings:
     """What shapes a replay."""
 
     predictor: tuple[Any, ...] = option((), "also deploy this link predictor; repeatable", "FILE.py:Class")
+    link_correctors: tuple[Any, ...] = option(
+        (), "as --corrector, for the link predictors", "NAME|FILE.py:Class"
+    )
     save_pairs: bool = option(False, "write every scored pair and its scores to pairs.parquet")
     top_k: int = option(0, "list the K likeliest links of the next window", "K", within=(0, 100_000))
     max_positives: int = option(2000, "most edges scored in a window", "N", within=(1, 1_000_000))

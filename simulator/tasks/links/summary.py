@@ -1,6 +1,6 @@
 """Means over the scored windows, for summary.json."""
 
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from driftsim.simulator.analysis.uncertainty import known_mean
 
@@ -9,7 +9,11 @@ Row = dict[str, Any]
 LINK_FIGURES = ("auc_random", "auc_historical", "ap_random", "ap_historical")
 UNSCORABLE = 0.95
 """With this share of edges left out, the rest says nothing about the stream."""
-FEW_NODES = 30
+
+
+class LinkSummary(TypedDict):
+    links: dict[str, Row]
+    held_out_links: NotRequired[dict[str, Row]]
 
 
 def summarise(rows: list[Row]) -> dict[str, Any]:
@@ -20,9 +24,8 @@ def summarise(rows: list[Row]) -> dict[str, Any]:
     summary: dict[str, Any] = {}
     notes = []
     for task, predictors in tasks.items():
-        means = _class_means if task == "nodes" else _link_means
-        summary[task] = {name: means(windows) for name, windows in predictors.items()}
-        notes += _class_notes(summary[task]) if task == "nodes" else _link_notes(task, summary[task])
+        summary[task] = {name: _link_means(windows) for name, windows in predictors.items()}
+        notes += _link_notes(task, summary[task])
     return {**summary, "prediction_notes": notes}
 
 
@@ -55,33 +58,4 @@ def _link_notes(task: str, means: dict[str, Row]) -> list[str]:
         notes.append(
             "LEMD has no link scores: the source period has no links between known nodes to learn from."
         )
-    return notes
-
-
-def _class_means(rows: list[Row]) -> Row:
-    scored = [row for row in rows if row["accuracy"] is not None]
-    nodes = sum(row["nodes"] for row in scored)
-    return {
-        "accuracy": known_mean(row["accuracy"] for row in rows),
-        "pooled_accuracy": sum(row["accuracy"] * row["nodes"] for row in scored) / nodes if nodes else None,
-        "windows": len(scored),
-        "nodes": nodes,
-    }
-
-
-def _class_notes(means: dict[str, Row]) -> list[str]:
-    nodes = means["majority"]["nodes"]
-    notes = []
-    if not nodes:
-        return [
-            "Node classes cannot be scored: no node that is new in the target period has a label. "
-            "Check the ids in --labels, or try an earlier --split."
-        ]
-    if nodes < FEW_NODES:
-        notes.append(
-            f"A node is classified once, in its first window, and the target period brings {nodes} with a "
-            "label: too few to compare classifiers. An earlier --split gives more."
-        )
-    if not means["lemd"]["nodes"]:
-        notes.append("LEMD has no class scores: the source period has no labelled node to learn from.")
     return notes

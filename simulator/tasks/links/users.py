@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.correctors.runtime.guard import defined_at, describe
+from driftsim.correctors.runtime.guard import Guarded, defined_at
 from driftsim.correctors.runtime.plugins import build, label_of, load_object
 from driftsim.models.links import Predictor
 from driftsim.streams.errors import DriftsimError
@@ -15,43 +15,35 @@ from driftsim.streams.snapshots import Snapshot
 _TAKEN_NAMES = ("lemd", "edgebank", "decayed_count", "window", "source", "target", "kind", "held_out")
 
 
-class UserPredictor:
+class UserPredictor(Guarded):
     def __init__(self, spec: Any) -> None:
         name = label_of(spec)
-        self._predictor = build(load_object(spec), name)
-        if not isinstance(self._predictor, Predictor):
+        super().__init__(build(load_object(spec), name))
+        if not isinstance(self.plug_in, Predictor):
             raise DriftsimError(f"predictor {name} needs the methods observe(snapshot) and score(pairs)")
-        self.failure: str | None = None
         self._window = 0
 
     def fit(self, snapshots: Sequence[Snapshot]) -> None:
-        if hasattr(self._predictor, "fit"):
-            self._call("fit", "on the source period", snapshots)
+        if hasattr(self.plug_in, "fit"):
+            with self.guard(0, "fit"):
+                self.plug_in.fit(snapshots)
 
     def observe(self, snapshot: Snapshot) -> None:
-        self._call("observe", f"at window {snapshot.index}", snapshot)
+        if not self.failure:
+            with self.guard(snapshot.index, "observe"):
+                self.plug_in.observe(snapshot)
         self._window = snapshot.index + 1
 
     def score(self, pairs: NDArray[np.object_]) -> NDArray[np.float64] | None:
         """None once the predictor has failed."""
-        when, count = f"at window {self._window}", len(pairs)
-        returned = self._call("score", when, pairs)
-        if self.failure:
-            return None
-        try:
-            return _checked(returned, count)
-        except (TypeError, ValueError, RuntimeError) as error:
-            self.failure = f"score failed {when}: {error}{defined_at(self._predictor.score)}"
-            return None
-
-    def _call(self, method: str, when: str, argument: Any) -> Any:
-        if self.failure:
-            return None
-        try:
-            return getattr(self._predictor, method)(argument)
-        except Exception as error:
-            self.failure = f"{method} failed {when}: {describe(error)}"
-            return None
+        if not self.failure:
+            with self.guard(self._window, "score"):
+                returned = self.plug_in.score(pairs)
+                try:
+                    return _checked(returned, len(pairs))
+                except (TypeError, ValueError, RuntimeError) as error:
+                    raise DriftsimError(f"{error}{defined_at(self.plug_in.score)}") from None
+        return None
 
 
 def load_predictors(specs: Iterable[Any]) -> dict[str, UserPredictor]:

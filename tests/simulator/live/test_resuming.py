@@ -120,6 +120,6 @@ def test_an_interrupted_run_keeps_its_model_and_refuses_other_settings(driftsim,
 def test_a_run_that_finished_during_another_s_training_is_not_overwritten(tmp_path):
     slow = RunFolder(tmp_path, "slow")
     (tmp_path / "summary.json").write_text("theirs")
-    with pytest.raises(DriftsimError, match="an earlier run"):
+    with pytest.raises(DriftsimError, match="will not replace"):
         slow.claim()
     assert (tmp_path / "summary.json").read_text() == "theirs"

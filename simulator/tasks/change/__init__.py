@@ -1,0 +1,1 @@
+"""Whether the stream itself has changed, when, and for whom."""

@@ -1,0 +1,1 @@
+"""Whole snapshots, drawn for each window and compared with the real one."""

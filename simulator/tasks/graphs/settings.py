@@ -1,0 +1,8 @@
+"""Its options."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class GraphSettings:
+    pass

@@ -1,0 +1,10 @@
+"""The predictors' share of a format-1 model."""
+
+from typing import Any
+
+from driftsim.streams.arrays import Arrays
+
+
+def upgrade_model(header: dict[str, Any], weights: Arrays) -> Arrays:
+    """Today's weights. `header["predictor_training"]` is changed in place."""
+    return weights
