@@ -44,7 +44,9 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
     if lists := earlier.lists or are_lists(source, target):
         targets, rows = split_lists(columns[found.target])
         columns = {at: column.take(rows) for at, column in columns.items()} | {found.target: targets}
-    weight, category, *features = map(columns.get, (more.weight, more.category, *more.features.values()))
+    weight, category, *features = (
+        None if at is None else columns[at] for at in (more.weight, more.category, *more.features.values())
+    )
     written = EventFormat(
         bipartite=settings.bipartite
         or (known.bipartite if known else two_sides(table, found, source, target, weight)),
@@ -63,12 +65,16 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
     with ThreadPoolExecutor(3) as pool:
         time = joined([columns[at] for at in found.time], written.time)
         parsing = pool.submit(_times, table, time, written, known)
-        ids, ends = number_ends(columns[found.source], columns[found.target], written.bipartite, pool.map)
+        ids, (first, second) = number_ends(
+            columns[found.source], columns[found.target], written.bipartite, pool.map
+        )
         times = parsing.result()
     written = replace(times.format, decimal=decimal or ("point" if table.delimiter == "," else None))
     read = attribute_arrays(weight, category, features, len(time), written)
     read |= {"axis": written.axis, "unit": float(UNITS.get(written.time_unit or "s", 1)), "format": written}
-    events = Events(ids, *ends, times.values, table.name, written.bipartite, settled=times.settled, **read)
+    events = Events(
+        ids, first, second, times.values, table.name, written.bipartite, settled=times.settled, **read
+    )
     events = trimmed(events, settings, _faults(events))
     if not (settings.time_unit or known):
         check_not_spreadsheet_days(events)

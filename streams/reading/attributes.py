@@ -45,13 +45,13 @@ def attribute_columns(
     category = choose(
         settings.category_column,
         "--category-column",
-        known and known.category,
+        known.category if known else None,
         [names.category(header), 1 if places[:2] == (0, 2) else None],
     )
     likely = [
         at for at in names.weights(header) + [2] * (places == (0, 1, 3)) if at in numeric and at != category
     ]
-    weight = choose(settings.weight_column, "--weight-column", known and known.weight, likely)
+    weight = choose(settings.weight_column, "--weight-column", known.weight if known else None, likely)
     if settings.weight_column and weight is not None:
         cells = [row[weight] for row in table.rows if row[weight]]
         if cells and np.isnan(read_numbers(pa.chunked_array([cells]))).all():

@@ -1,11 +1,10 @@
 """Events, times and ids that a running service hands over. They mean what they would in the training file."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
@@ -23,8 +22,9 @@ from driftsim.streams.reading.dates import Unreadable
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.reading.ids import id_text, missing_ids, number_ends, number_ids
 from driftsim.streams.reading.lists import SEVERAL, split_lists
-from driftsim.streams.reading.table import as_text, cell_text, plain_column, timed_index
-from driftsim.streams.reading.times import UNIX_FROM, joined, known_times
+from driftsim.streams.reading.rows import as_rows, event_columns
+from driftsim.streams.reading.table import as_text, cell_text, plain_column
+from driftsim.streams.reading.times import UNIX_FROM, known_times
 from driftsim.streams.snapshots import SIDES
 from driftsim.streams.timeline import EARLIEST, LATEST, UNITS, moment
 from driftsim.streams.zones import zone
@@ -37,13 +37,11 @@ FEW = 200
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBERS = (int, float, np.int64, np.float64)
-_ROWS = (tuple, list, np.ndarray, Mapping, pd.Series)
-_SHAPE = "an event is (source, target, time), perhaps with a weight and a category"
 
 
 def read_batch(data: Any, format: EventFormat) -> Events:
     """A DataFrame, rows, dicts, or one row or dict. The ids of the result may repeat, in any order."""
-    source, target, time, *more = _columns(data, format)
+    source, target, time, *more = event_columns(data, format)
     count, rows = len(source), None
     if format.lists and (count > FEW or any(re.search(SEVERAL, cell_text(cell)) for cell in target)):
         target, rows = split_lists(plain_column(target))
@@ -111,7 +109,7 @@ def read_pairs(pairs: Any, format: EventFormat) -> Ids:
     elif isinstance(pairs, np.ndarray) and pairs.ndim == 2:
         columns = list(pairs.T)
     else:
-        columns = list(zip_longest(*_rows(pairs))) or [(), ()]
+        columns = list(zip_longest(*as_rows(pairs))) or [(), ()]
     if len(columns) != 2:
         raise DriftsimError(f"a pair is a source and a target, not {len(columns)} values")
     ids = np.empty((len(columns[0]), 2), object)
@@ -123,104 +121,6 @@ def read_pairs(pairs: Any, format: EventFormat) -> Ids:
 def plain_ids(ids: Ids, bipartite: bool) -> Ids:
     """Ids of any shape as the user writes them, without the prefix of their side."""
     return np.frompyfunc(lambda node: node.partition(":")[2], 1, 1)(ids) if bipartite else ids
-
-
-def _rows(data: Any) -> Sequence[Any]:
-    if isinstance(data, dict | pd.Series):
-        return [data]
-    if isinstance(data, str | bytes) or not hasattr(data, "__iter__"):
-        raise DriftsimError(f"cannot read a {type(data).__name__}: give a DataFrame or rows")
-    rows = data if type(data) in (list, tuple) else list(data)
-    if rows and not isinstance(rows[0], _ROWS):
-        return [rows]
-    for number, row in enumerate(rows, 1):
-        if not isinstance(row, _ROWS):
-            raise DriftsimError(f"row {number} is no row, but {str(row)[:60]!r}")
-    return rows
-
-
-def _columns(data: Any, format: EventFormat) -> list[Any]:
-    """The sources, targets and times, and then any weights, categories and features."""
-    if type(data) not in (tuple, list):
-        if isinstance(data, pa.Table) or (isinstance(data, dict) and _holds_columns(data)):
-            data = data.to_pandas() if isinstance(data, pa.Table) else pd.DataFrame(data)
-        elif isinstance(data, np.ndarray) and (
-            data.dtype.names or (data.ndim == 2 and 3 <= data.shape[1] <= 5)
-        ):
-            return _columns(pd.DataFrame(data), format) if data.dtype.names else list(data.T)
-        if isinstance(data, pd.DataFrame):
-            return _frame_columns(timed_index(data), format) if len(data) else [(), (), ()]
-    rows = []
-    for number, row in enumerate(_rows(data), 1):
-        if hasattr(row, "keys") or hasattr(row, "_fields"):
-            row = _record(row._asdict() if hasattr(row, "_fields") else row, format, number)
-        elif not 3 <= len(row) <= 5:
-            raise DriftsimError(f"row {number} has {len(row)} values: {_SHAPE}")
-        rows.append(row)
-    return list(zip_longest(*rows)) or [(), (), ()]
-
-
-def _holds_columns(data: dict[Any, Any]) -> bool:
-    return bool(data) and all(isinstance(value, list | np.ndarray | pd.Series) for value in data.values())
-
-
-def _frame_columns(frame: pd.DataFrame, format: EventFormat) -> list[Any]:
-    unnamed = list(frame.columns) == list(range(frame.shape[1]))
-    header = tuple(str(name + 1 if unnamed else name) for name in frame.columns)
-    if unnamed and not {format.source, format.target, *format.time} <= set(header):
-        header = ("source", "target", "time", "weight", "category")[: len(header)]
-    time, others = _layout(header, format, "the batch")
-    source, target, *more = (None if at is None else frame.iloc[:, at] for at in others)
-    parts = [frame.iloc[:, at] for at in time]
-    return [
-        source,
-        target,
-        joined(list(map(plain_column, parts)), format.time) if parts[1:] else parts[0],
-        *more,
-    ]
-
-
-def _record(record: Any, format: EventFormat, number: int) -> list[Any]:
-    record = record if type(record) is dict else dict(record)
-    cells = list(record.values())
-    try:
-        time, others = _layout(tuple(record), format, "")
-    except DriftsimError as error:
-        raise DriftsimError(f"row {number}{error}") from None
-    row = [None if at is None else cells[at] for at in others]
-    parts = [cells[at] for at in time]
-    row.insert(
-        2, joined([plain_column([p]) for p in parts], format.time)[0].as_py() if parts[1:] else parts[0]
-    )
-    return row
-
-
-@lru_cache(maxsize=64)
-def _layout(fields: tuple[Any, ...], format: EventFormat, where: str) -> tuple[list[int], list[int | None]]:
-    """The places of the time, and of the source, target, weight, category and features."""
-    header = [str(name).strip() for name in fields]
-
-    def place(*choices: str | None) -> int | None:
-        return next((header.index(name) for name in choices if name in header), None)
-
-    ends = [place(format.source), place(format.target)]
-    ends = list(names.ends(header) or ends) if None in ends else ends
-    time = [header.index(name) for name in format.time if name in header]
-    if not time or len(time) < len(format.time):
-        time = [header.index("time")] if "time" in header else names.times(header)
-    if None in ends or not time or len(time) not in (1, len(format.time)):
-        own = ", ".join([format.source or "source", format.target or "target", *(format.time or ["time"])])
-        raise DriftsimError(f"{where} needs the fields {own}, but has {', '.join(header)[:200] or 'none'}")
-    weight, category = place(format.weight, "weight"), place(format.category, "category")
-    if format.source is None:
-        weight, category = next(iter(names.weights(header)), None), names.category(header)
-    features = zip(format.features, feature_names(format), strict=True)
-    return time, [
-        *ends,
-        weight,
-        category,
-        *(place(name, shown, f"{name} (feature)") for name, shown in features),
-    ]
 
 
 def _times(cells: Any, format: EventFormat, what: str = "") -> NDArray[np.float64]:
@@ -280,7 +180,7 @@ def _attributes(columns: list[Any], count: int, format: EventFormat) -> dict[str
         if weight is not None and _plain_numbers(weight):
             weight, arrays["weight"] = None, np.array(weight, np.float64)
         if category is not None:
-            category, arrays["category"] = None, np.array(list(map(id_text, category)), object)
+            arrays["category"], category = np.array([id_text(cell) for cell in category], object), None
         features = [(None,) * count if cells is None else cells for cells in features]
         if features and all(map(_plain_numbers, features)):
             arrays |= {"features": np.array(features, np.float64).T.astype(np.float32, "C")}

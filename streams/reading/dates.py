@@ -19,18 +19,17 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 # pandas would make up a missing year.
 _WORDED = re.compile(rf"(?i)(?=.*{_MONTH})(?=.*(?<![-+:\d])\d{{4}}\b)|\d\d?[- ]{_MONTH}[a-z]*[- ]\d\d")
 _ZONED = r"(?i)(:\d\d|\dT\d\d)[\d.,]*( ?[ap]m)? ?(Z|UTC?|GMT|[-+]\d\d?(:?\d\d)?)\b"
-_YEAR_LAST = r"^(\d\d?)-(\d\d?)-(\d{4}|\d\d)\b"
-# Each order's day, respelled as ISO. Two digits of a year are 1969 to 2068, as in POSIX.
-_REORDER = {
-    "ymd": (r"^\d\d-\d\d?-\d\d?\b", r"\0"),
-    "dmy": (_YEAR_LAST, r"\3-\2-\1"),
-    "mdy": (_YEAR_LAST, r"\3-\1-\2"),
-}
-_CENTURIES = ((r"^(69|[7-9]\d)-", r"19\0"), (r"^\d\d-", r"20\0"))
-_TIDY = (
-    (r"^(\d{1,4})[-/.] ?(\d\d?)[-/.] ?(\d{1,4})\.?(?:(?:T|,?[\s\pZ]+)(\d)|$)", r"\1-\2-\3 \4"),
-    (r"(?i)[\s\pZ]*[ap]\.?m\b\.?| ?(UTC|GMT)| ?\[[\w/+-]+\]| $", ""),
-    (r"(:\d\d),", r"\1."),
+_DAY_AND_CLOCK = r"^(?P<day>\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|\d{4}[-/.]\d\d?|\d{8})\.?"
+    r"(?:(?:T|,?[\s\pZ]+)(?P<clock>\d.*))?$"
+_ISO_DAY = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
+# Two digits of a year are 1969 to 2068, as in POSIX. A year of one digit is none.
+_CENTURIES = ((r"^(69|[7-9]\d)-", r"19\0"), (r"^\d\d-", r"20\0"), (r"^\d-.*", ""))
+_ISO_CLOCK = (
+    (r"(?i)[\s\pZ]*[ap]\.?m\b\.?| ?(UTC|GMT)| ?\[[\w/+-]+\]", ""),
+    (",", "."),
+    (r"^24:00(:00)?$", "23:00-01"),
+    (r"^$", "00"),
+    (r"^.", r"1970-01-01 \0"),
 )
 
 
@@ -50,7 +49,7 @@ class Dates:
 
 def parse_dates(texts: pa.Array, date_format: str | None, zone: str | None, alone: bool = False) -> Dates:
     """All in one order of day, month and year, or if `alone`, each as if the others were not there."""
-    zoned = _matches(texts, _ZONED)
+    zoned = np.zeros(len(texts), bool) if zone is None else _matches(texts, _ZONED)
     if date_format is not None and date_format not in ORDERS:
         if "%" not in date_format:
             raise DriftsimError(
@@ -81,23 +80,27 @@ def parse_dates(texts: pa.Array, date_format: str | None, zone: str | None, alon
 
 def _readings(texts: pa.Array, orders: list[str]) -> dict[str, NDArray[np.float64]]:
     """The times under each order, with NaN where it gives none."""
-    iso = _respelled(texts, *_TIDY)
-    worded, short = _matches(texts, "(?i)" + _MONTH + r"[^\]]*$"), _matches(iso, r"^\d\d?-\d\d?-\d")
-    common = np.full(len(texts), np.nan)
-    whole = _matches(iso, r"^(\d{4}[-/.]\d\d?($|-\d)|\d{8}[T ])") & ~worded
-    common[whole] = _parsed(iso.filter(whole), "ISO8601")
-    # Twelve o'clock is the first hour of its half of the day.
-    late, early = (_matches(texts, rf"(?i)\d[\s\pZ]*{half}\.?m\b") & ~worded for half in "pa")
-    twelve, past_twelve = _matches(iso, r"^\S+ 12\b"), _matches(iso, r"^\S+ (1[3-9]|2\d)")
-    shift = np.where((late | early) & past_twelve, np.nan, 43_200.0 * (1 * late - ((late | early) & twelve)))
-    worded[worded] = [bool(_WORDED.match(text)) for text in texts.filter(worded).to_pylist()]
-    common[worded] = _parsed(texts.filter(worded), "mixed")
-    readings = {}
+    parts = pc.extract_regex(texts, _DAY_AND_CLOCK)
+    # Far fewer days and times of day differ than do their pairs.
+    days, clocks = (parts.field(name).fill_null("").dictionary_encode() for name in ("day", "clock"))
+    clock = _clock_seconds(clocks.dictionary)[clocks.indices]
+    dashed, readings = _respelled(days.dictionary, (r"[-/.] ?", "-")), {}
+    others = np.flatnonzero(parts.is_null())
+    worded = others[[bool(_WORDED.match(text)) for text in texts.take(others).to_pylist()]]
+    in_words = _parsed(texts.take(worded), "mixed")
     for order in orders:
-        rows, seconds = short & _matches(iso, _REORDER[order][0]), common.copy()
-        seconds[rows] = _parsed(_respelled(iso.filter(rows), _REORDER[order], *_CENTURIES), "ISO8601")
-        readings[order] = seconds + shift
+        iso = _respelled(dashed, (r"^(\d\d?)-(\d+)-(\d+)$", _ISO_DAY[order]), *_CENTURIES)
+        readings[order] = _parsed(iso, "ISO8601")[days.indices] + clock
+        readings[order][worded] = in_words
     return readings
+
+
+def _clock_seconds(clocks: pa.Array) -> NDArray[np.float64]:
+    seconds = _parsed(_respelled(clocks, *_ISO_CLOCK), "ISO8601")
+    halved, late = _matches(clocks, r"(?i)\d[\s\pZ]*[ap]\.?m\b"), _matches(clocks, r"(?i)\d[\s\pZ]*p")
+    seconds[halved & _matches(clocks, r"^(1[3-9]|2\d)")] = np.nan
+    # Twelve o'clock is the first hour of its half of the day.
+    return seconds + 12 * 3600 * (1 * late - (halved & _matches(clocks, r"^12\b")))
 
 
 def _why_not(value: str, date_format: str) -> str:

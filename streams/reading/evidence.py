@@ -7,10 +7,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from driftsim.streams.reading.numbers import read_numbers
-from driftsim.streams.reading.table import Column, as_text
+from driftsim.streams.reading.table import NUMBER, Column, as_text, mostly
 from driftsim.streams.reading.times import YEARS
 
 ROWS = 20_000
@@ -34,14 +35,14 @@ class Sample:
 
     @cached_property
     def counts(self) -> pd.Series:
-        return self.cells[self.cells != ""].value_counts()
+        return self.cells[self.cells != ""].value_counts(sort=False)
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
         """Empty unless most cells that hold anything are numbers."""
-        numbers = read_numbers(pa.chunked_array([self.cells[self.cells != ""].tolist()], pa.string()))
-        numbers = numbers[~np.isnan(numbers)]
-        return numbers if 2 * len(numbers) > self.counts.sum() else numbers[:0]
+        filled = pa.chunked_array([pa.array(self.cells[self.cells != ""])])
+        numbers = read_numbers(filled if mostly(filled[:200].to_pylist(), NUMBER.fullmatch) else filled[:0])
+        return numbers[~np.isnan(numbers)]
 
     @property
     def unix(self) -> bool:
@@ -52,7 +53,7 @@ class Sample:
 
     @property
     def addresses(self) -> bool:
-        return bool(self.cells.str.match(r"\d+\.\d+\.\d+\.\d+|[\da-f]*:[\da-f]*:|.+@.+\.").mean() > 0.5)
+        return bool(self.cells[:200].str.match(r"\d+\.\d+\.\d+\.\d+|[\da-f]*:[\da-f]*:|.+@.+\.").mean() > 0.5)
 
     @property
     def scale(self) -> bool:
@@ -70,7 +71,7 @@ class Sample:
 
     def shares(self, other: "Sample") -> float:
         """How many values the two have in common, times the share of all their values that those are."""
-        common = len(self.counts.index.intersection(other.counts.index))
+        common = int(np.count_nonzero(other.tally(self.counts.index)))
         share = common / max(len(self.counts) + len(other.counts) - common, 1)
         copies = (self.cells == other.cells).mean() > 0.8
         return 0 if share < 0.1 or copies else common * share * (4 if self.avoids(other) else 1)
@@ -78,7 +79,12 @@ class Sample:
     def loops(self, other: "Sample") -> tuple[int, float]:
         """In how many rows the two are equal, and in how many they would be by chance."""
         equal = ((self.cells == other.cells) & (self.cells != "")).sum()
-        return int(equal), float((self.counts * other.counts).sum() / len(self.cells))
+        return int(equal), float(self.counts.to_numpy() @ other.tally(self.counts.index) / len(self.cells))
+
+    def tally(self, values: pd.Index) -> NDArray[np.int64]:
+        """How often each of these is here."""
+        places = pc.index_in(pa.array(values), pa.array(self.counts.index)).fill_null(-1)
+        return np.append(self.counts, 0)[places]
 
     def avoids(self, other: "Sample") -> bool:
         """Two ends are rarely equal. An id and an unrelated number are as often as chance has it."""
@@ -131,9 +137,8 @@ def merely_overlap(source: Sample, target: Sample) -> bool:
     if len(source.numbers) < 20 or len(target.numbers) < 20:
         return False
     equal, chance = source.loops(target)
-    return (
-        chance > 0 and abs(equal - chance) <= 0.4 * chance + 2 * chance**0.5 + 1 and not source.avoids(target)
-    )
+    as_by_chance = chance > 0 and abs(equal - chance) <= 0.4 * chance + 2 * chance**0.5 + 1
+    return as_by_chance and not (chance >= 5 and equal <= chance / 10)
 
 
 def counted_apart(source: Sample, target: Sample) -> bool:

@@ -1,6 +1,6 @@
 """How a stream's events are written. A model keeps it, so that later events are read as its own were."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from driftsim.streams.timeline import Axis
@@ -36,4 +36,4 @@ class EventFormat:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "EventFormat":
-        return cls(**stored | {"time": tuple(stored["time"]), "features": tuple(stored["features"])})
+        return replace(cls(**stored), time=tuple(stored["time"]), features=tuple(stored["features"]))

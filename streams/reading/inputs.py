@@ -43,8 +43,8 @@ def read_events(
         }
         path, settings = dataset_path(name), replace(settings, **unset)
     elif not path.exists():
-        known = "" if path.suffix or os.sep in str(data) else f", nor a data set ({', '.join(DATASETS)})"
-        raise DriftsimError(f"no such file: {data}{known}")
+        sets = "" if path.suffix or os.sep in str(data) else f", nor a data set ({', '.join(DATASETS)})"
+        raise DriftsimError(f"no such file: {data}{sets}")
     if path.is_dir():
         table = folder_table(path, path.resolve().name, settings.encoding)
     else:

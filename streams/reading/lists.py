@@ -27,10 +27,12 @@ def are_lists(source: Sample, target: Sample) -> bool:
     """Whether the targets are addresses, or their parts are ids. A name like `Ng, A` is a source too."""
     cells = target.counts.index
     several = cells.str.contains(SEVERAL)
+    if not several.any() and not target.addresses:
+        return False
     if source.cells.str.contains(SEVERAL).any():
         return target.addresses and bool(cells.str.contains("@.*;.*@").any())
-    if not several.any() or target.addresses:
-        return target.addresses and bool(cells.str.contains("@").any())
+    if target.addresses:
+        return bool(cells.str.contains("@").any())
     parts = pa.array([part for cell in cells[several] for part in members(cell)])
     known = pc.is_in(parts, pa.array([*source.counts.index, *cells[~several]], pa.string()))
     return bool(cells.str.match(r"\[.*\]$").all() or pc.mean(known).as_py() > 0.6)

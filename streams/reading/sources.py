@@ -3,10 +3,9 @@
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,8 @@ from driftsim.streams.errors import DriftsimError
 from driftsim.streams.reading import names
 from driftsim.streams.reading.delimited import text_table
 from driftsim.streams.reading.dialect import NamesColumns
-from driftsim.streams.reading.files import Content, as_utf8, check_size, read_bytes, room
+from driftsim.streams.reading.files import Content, as_utf8, read_bytes
+from driftsim.streams.reading.parquet import Parquet
 from driftsim.streams.reading.table import Column, NoRows, Table, cell_text, plain_column, timed_index
 
 _FIRST_ROWS = 200
@@ -28,7 +28,8 @@ _NESTED = 'is nested JSON, and no list of events: write one {"source", "target",
 def file_table(path: Path, name: str, encoding: str, names_columns: NamesColumns) -> Table:
     content = read_bytes(path)
     if content[:4] == b"PAR1":
-        return _parquet_table(content, path.stat().st_size or len(content), name)
+        file = Parquet(content, path.stat().st_size or len(content), name)
+        return _table(name, file.header, file.first_rows(_FIRST_ROWS), cache(file.column))
     content = as_utf8(content, encoding, name)
     if start := re.match(rb'(\xef\xbb\xbf)?\s*(?=(\[\s*)?\{\s*")', content):
         return _json_table(content[start.end() :], name)
@@ -82,56 +83,6 @@ def _frame_table(frame: Any, name: str) -> Table:
     header = None if unnamed else [str(column) for column in frame.columns]
     first = frame.head(_FIRST_ROWS).astype(object).to_numpy().tolist()
     return _table(name, header, first, lambda at: frame.iloc[:, at])
-
-
-def _parquet_table(content: Content, stored: int, name: str) -> Table:
-    """Values that repeat pack into almost nothing, so their size is counted while they are read."""
-    from pyarrow import parquet
-
-    def read(fields: list[str], rows: int | None = None) -> pa.Table:
-        nonlocal unpacked
-        # No value is longer than its chunk, so a batch of this size cannot overshoot by much.
-        texts = (
-            c for c in chunks if "BYTE" in c.physical_type and c.path_in_schema.startswith(tuple(fields))
-        )
-        size = np.clip(
-            room(stored) // max((c.total_uncompressed_size + 1 for c in texts), default=1), 2, rows or 2**20
-        )
-        batches = []
-        with _sound_parquet(name):
-            for batch in islice(file.iter_batches(size, columns=fields), rows and rows // size):
-                batches.append(batch)
-                check_size(unpacked := unpacked + sum(map(_expanded, batch.columns)), stored, name)
-        return pa.Table.from_batches(batches).combine_chunks()
-
-    with _sound_parquet(name):
-        file = parquet.ParquetFile(pa.BufferReader(content))
-    groups = map(file.metadata.row_group, range(file.num_row_groups))
-    chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
-    # An event takes 24 bytes, and any other value at least the two of its text.
-    least = (
-        max(c.total_uncompressed_size, c.num_values * (16 if "." in c.path_in_schema else 2)) for c in chunks
-    )
-    check_size(24 * file.metadata.num_rows + sum(least), stored, name)
-    if not file.metadata.num_rows:
-        raise NoRows(f"{name} has no rows")
-    unpacked, header = 0, file.schema_arrow.names
-    first = arrow_table(read(header, _FIRST_ROWS), name).rows
-    return _table(name, header, first, cache(lambda at: read([header[at]]).column(0)))
-
-
-def _expanded(column: pa.Array) -> int:
-    if pa.types.is_dictionary(column.type) and not pa.types.is_primitive(column.type.value_type):
-        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
-    return column.nbytes
-
-
-@contextmanager
-def _sound_parquet(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError):
-        raise DriftsimError(f"{name} is not a sound Parquet file: it is damaged, or was cut short") from None
 
 
 def _json_table(content: Content, name: str) -> Table:

@@ -249,7 +249,14 @@ def test_a_small_parquet_file_that_would_fill_the_memory_is_refused(tmp_path):
         table = pa.concat_tables([pa.table({"source": source, "target": zeros, "time": zeros})] * copies)
         parquet.write_table(table, tmp_path / name, store_schema=False)
     parquet.write_table(table, tmp_path / "dictionary")
+    parquet.write_table(
+        table[:20_000],
+        tmp_path / "prefixes",
+        use_dictionary=False,
+        column_encoding={"source": "DELTA_BYTE_ARRAY"},
+        store_schema=False,
+    )
     run = subprocess.run([sys.executable, "-c", CAPPED, *tmp_path.iterdir()], capture_output=True, text=True)
     *refusals, kilobytes = run.stdout.splitlines()
-    assert ["200-fold" in refusal for refusal in refusals] == [True] * 3, run.stderr
+    assert ["200-fold" in refusal for refusal in refusals] == [True] * 4, run.stderr
     assert int(kilobytes) < 600_000
