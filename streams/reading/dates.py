@@ -19,8 +19,8 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 # pandas would make up a missing year.
 _WORDED = re.compile(rf"(?i)(?=.*{_MONTH})(?=.*(?<![-+:\d])\d{{4}}\b)|\d\d?[- ]{_MONTH}[a-z]*[- ]\d\d")
 _ZONED = r"(?i)(:\d\d|\dT\d\d)[\d.,]*( ?[ap]m)? ?(Z|UTC?|GMT|[-+]\d\d?(:?\d\d)?)\b"
-_DAY_AND_CLOCK = r"^(?P<day>\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|\d{4}[-/.]\d\d?|\d{8})\.?"
-    r"(?:(?:T|,?[\s\pZ]+)(?P<clock>\d.*))?$"
+_DAY = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|\d{4}[-/.]\d\d?|\d{8}"
+_DAY_AND_CLOCK = rf"^(?P<day>{_DAY})\.?(?:(?:T|,?[\s\pZ]+)(?P<clock>\d.*))?$"
 _ISO_DAY = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
 # Two digits of a year are 1969 to 2068, as in POSIX. A year of one digit is none.
 _CENTURIES = ((r"^(69|[7-9]\d)-", r"19\0"), (r"^\d\d-", r"20\0"), (r"^\d-.*", ""))
