@@ -1,4 +1,4 @@
-"""Dense numbers for node ids."""
+"""Dense numbers for node ids, and the rule by which idle nodes and pairs are forgotten."""
 
 from itertools import repeat
 
@@ -9,6 +9,39 @@ from numpy.typing import NDArray
 from driftsim.streams.arrays import grown
 
 FEWEST_INDEXED = 4096
+CAPACITY = {"nodes": 250_000, "pairs": 4_000_000}
+"""Nothing is forgotten until more than this many are remembered."""
+IDLE_WINDOWS = 500
+"""Nothing is forgotten that was active within this many windows with events."""
+KEPT_SHARE, LEAST_SHARE = 0.8, 0.02
+
+
+def rows_to_keep(last: NDArray[np.integer], now: int, kind: str = "nodes") -> NDArray[np.int64] | None:
+    """The rows that stay, in order, or None if all do. `last` and `now` count windows with events.
+
+    Past the capacity, the longest idle are forgotten until 80% of it is left. Forgetting copies all that
+    stays, so it waits until it can free 2% of the capacity.
+    """
+    capacity = CAPACITY[kind]
+    if len(last) <= capacity:
+        return None
+    idle = np.flatnonzero(last < now - IDLE_WINDOWS)
+    if len(idle) <= LEAST_SHARE * capacity:
+        return None
+    excess = len(last) - int(KEPT_SHARE * capacity)
+    return np.delete(np.arange(len(last)), idle[np.argsort(last[idle], kind="stable")[:excess]])
+
+
+def renumbering(kept: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+    """The new number of each of `count` rows, or -1 if it is not kept. Looking up -1 gives -1 too."""
+    numbers = np.full(count + 1, -1)
+    numbers[kept] = np.arange(len(kept))
+    return numbers
+
+
+def with_spare(array: NDArray, kept: NDArray[np.int64]) -> NDArray:
+    """The kept rows of an array whose last row is never written, and then that row."""
+    return array[np.append(kept, -1)]
 
 
 class NodeIndex:
@@ -55,6 +88,11 @@ class NodeIndex:
             else:
                 self._latest.update(zip(ids[new].tolist(), range(first, self._count), strict=True))
         return numbers
+
+    def keep(self, rows: NDArray[np.int64]) -> None:
+        """Forget all other nodes, and number these from 0 in their order."""
+        self._ids, self._count = self._ids[rows], len(rows)
+        self._indexed, self._latest = pd.Index(self._ids, dtype=object), {}
 
     def _among_latest(self, ids: NDArray[np.object_]) -> NDArray[np.int64]:
         return np.fromiter(map(self._latest.get, ids.tolist(), repeat(-1)), np.int64, len(ids))

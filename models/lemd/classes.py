@@ -34,9 +34,8 @@ class ClassInputs:
         self._environment = Environment()
 
     def observe(self, snapshot: Snapshot, labels: NDArray[np.object_]) -> None:
-        seen = len(self.memory.nodes)
-        self.memory.observe(snapshot, labels)
-        self._environment.observe(len(snapshot.edges), len(snapshot.nodes), len(self.memory.nodes) - seen, 0)
+        new = self.memory.observe(snapshot, labels)
+        self._environment.observe(len(snapshot.edges), len(snapshot.nodes), new, 0)
 
     def describe(
         self, snapshot: Snapshot, evidence: Evidence, rows: Numbers

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from driftsim.streams.arrays import grown
-from driftsim.streams.nodes import NodeIndex
+from driftsim.streams.nodes import NodeIndex, rows_to_keep, with_spare
 from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
@@ -35,6 +35,8 @@ class LabelMemory:
         # Row -1 is never written, and stands for a new node.
         self._labels: Numbers = np.full(1, -1)
         self._past = np.zeros((1, 0), np.float32)
+        self._last = np.zeros(1, np.int32)
+        self._tick = 0
 
     def evidence(self, snapshot: Snapshot) -> Evidence:
         numbers = self.nodes.find(snapshot.nodes)
@@ -47,8 +49,8 @@ class LabelMemory:
             self.totals = np.pad(self.totals, (0, extra))
             self._past = np.pad(self._past, ((0, 0), (0, extra)))
 
-    def observe(self, snapshot: Snapshot, labels: NDArray[np.object_]) -> None:
-        """Take in a snapshot and its nodes' labels, with "" for none."""
+    def observe(self, snapshot: Snapshot, labels: NDArray[np.object_]) -> int:
+        """Take in a snapshot with edges and its nodes' labels, with "" for none. Count the new nodes."""
         seen = len(self.nodes)
         numbers = self.nodes.add(snapshot.nodes)
         revealed = (numbers >= seen) & (labels != "")
@@ -58,6 +60,14 @@ class LabelMemory:
         self._labels[numbers[revealed]] = classes = self.classes.find(labels[revealed])
         self.totals += np.bincount(classes, minlength=len(self.totals))
         self._past[numbers] += _adjacency(snapshot) @ self._one_hot(numbers)
+        self._tick, self._last = self._tick + 1, grown(self._last, room)
+        self._last[numbers] = self._tick
+        if (kept := rows_to_keep(self._last[: len(self.nodes)], self._tick)) is not None:
+            self.nodes.keep(kept)
+            self._labels, self._past, self._last = (
+                with_spare(array, kept) for array in (self._labels, self._past, self._last)
+            )
+        return int((numbers >= seen).sum())
 
     def _one_hot(self, numbers: Numbers) -> NDArray[np.float32]:
         return (self._labels[numbers, None] == np.arange(len(self.totals))).astype(np.float32)

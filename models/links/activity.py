@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.streams.arrays import grown
+from driftsim.streams.nodes import with_spare
 
 RATES = np.array([0.0, 0.5, 0.8, 0.95, 0.99, 1.0])
 """From the latest snapshot alone to the whole past."""
@@ -37,3 +38,6 @@ class Activity:
         self._sums[rows] = self.sums(rows, tick) + amounts[..., None]
         self.first[rows[self.last[rows] == 0]] = tick
         self.last[rows] = tick
+
+    def keep(self, rows: NDArray[np.int64]) -> None:
+        self._sums, self.first, self.last = (with_spare(a, rows) for a in (self._sums, self.first, self.last))

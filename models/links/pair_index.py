@@ -1,6 +1,7 @@
 """Dense numbers for pairs of nodes."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftsim.streams.arrays import grown
 from driftsim.streams.pairs import Numbers, buckets
@@ -24,6 +25,10 @@ class PairIndex:
     @property
     def keys(self) -> Numbers:
         return self._keys[: self._count]
+
+    def key_of(self, numbers: NDArray[np.integer]) -> Numbers:
+        """The keys of these pairs. That of -1 means nothing."""
+        return self._keys.take(numbers)
 
     def find(self, keys: Numbers) -> Numbers:
         """The numbers of `keys`, with -1 for a pair not seen yet."""

@@ -1,0 +1,73 @@
+"""What the built-in predictors share: scores by id or by number, and a node's likeliest partners."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftsim.models.links.memory import GraphMemory
+from driftsim.streams.pairs import LOW, Numbers
+from driftsim.streams.snapshots import SIDES, Snapshot
+
+Scores = NDArray[np.float64]
+
+ALL_RANKED = 2000
+"""Up to this many possible partners, all are scored."""
+BUSIEST, STRONGEST, NEAR = 250, 400, 12
+
+
+class LinkModel(ABC):
+    """A predictor on a `GraphMemory`, which it may share with others."""
+
+    def __init__(self, memory: GraphMemory) -> None:
+        self.memory = memory
+
+    def observe(self, snapshot: Snapshot) -> None:
+        self.memory.observe(snapshot)
+
+    @abstractmethod
+    def score_numbers(self, ends: Numbers) -> Scores:
+        """The scores of (n, 2) node numbers, with -1 for a node not seen yet."""
+
+    def score(self, pairs: NDArray[np.object_]) -> Scores:
+        """The scores of (n, 2) node ids."""
+        return self.score_numbers(self.memory.nodes.find(pairs))
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """What training had, and the deployment lacks."""
+        return ()
+
+    def partners(self, node: str, k: int) -> tuple[Numbers, Scores]:
+        """The numbers and scores of the `k` known nodes that `node` is likeliest to link to, best first."""
+        others = self.candidates(node, k)
+        ids = self.memory.nodes.ids[others]
+        scores = self.score(np.stack([np.full(len(ids), node, object), ids], axis=1))
+        best = np.argsort(-scores, kind="stable")[:k]
+        return others[best], scores[best]
+
+    def candidates(self, node: str, k: int) -> Numbers:
+        """All possible partners, or among many: the node's own, its contacts' contacts and the busiest."""
+        memory = self.memory
+        own = memory.nodes.find(np.array([node], object))
+        others = memory.side(int(memory.bipartite and not node.startswith(SIDES[1])))
+        if len(others) > ALL_RANKED:
+            keys = memory.pairs.keys
+            pairs = np.flatnonzero((keys >> 32 == own) | (keys & LOW == own))
+            ties = memory.pair_activity.sums(pairs, memory.tick)[:, 0, 3]
+            strongest = keys[pairs[_largest(ties, STRONGEST + k)]]
+            near = own
+            for limit in (4, 6, 6) if memory.bipartite else (NEAR, NEAR):
+                near = memory.contacts(near, limit)[1]
+            degrees = memory.node_activity.sums(others, memory.tick)[:, 0]
+            busiest = [others[_largest(degrees[:, rate], BUSIEST + k)] for rate in (1, 3)]
+            others = np.unique(np.concatenate([strongest >> 32, strongest & LOW, near.ravel(), *busiest]))
+        return others[(others != own) & (others >= 0)]
+
+
+def _largest(values: NDArray[np.float32], count: int) -> Numbers:
+    """The places of the `count` largest, with ties settled alike on every processor."""
+    if len(values) <= count:
+        return np.arange(len(values))
+    least = np.partition(values, -count)[-count]
+    return np.concatenate([np.flatnonzero(values > least), np.flatnonzero(values == least)])[:count]
