@@ -7,9 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from driftsim.models.lemd.classes import ClassInputs, ClassNetwork, LemdClassifier, Lookup
+from driftsim.models.lemd.classes import ClassInputs, ClassNetwork, LemdClassifier
 from driftsim.models.lemd.encoder import Encoding, Neighbourhoods
-from driftsim.models.lemd.labels import LabelMemory
+from driftsim.models.lemd.labels import LabelMemory, NodeLabels
+from driftsim.models.lemd.node_features import ScaledFeatures
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.lemd.training import MOST_WINDOWS, fit, share_out
 from driftsim.streams.arrays import window_rng
@@ -25,8 +26,8 @@ FEWEST_NODES = 100
 def train_classifier(
     snapshots: Sequence[Snapshot],
     period: SourcePeriod,
-    labels: Lookup,
-    features: Lookup,
+    labels: NodeLabels,
+    features: ScaledFeatures,
     settings: LemdSettings,
     *,
     seed: int,

@@ -1,7 +1,5 @@
 """LEMD as a classifier of nodes in their first window."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -11,13 +9,11 @@ from driftsim.models.lemd.encoder import Encoder, Encoding, Neighbourhoods
 from driftsim.models.lemd.environment import Environment
 from driftsim.models.lemd.labels import Evidence, LabelMemory
 from driftsim.models.lemd.layers import Dense, drop
+from driftsim.models.lemd.node_features import ScaledFeatures
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.links.features import Features
 from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
-
-Lookup = Callable[[NDArray[np.object_]], NDArray]
-"""Node ids to what a side file says of them."""
 
 HOPS = 4
 DROPOUT = 0.3
@@ -26,7 +22,7 @@ DROPOUT = 0.3
 class ClassInputs:
     """Follows a stream, and describes a snapshot's nodes by the labels that reach them along its edges."""
 
-    def __init__(self, classes: int, features: Lookup, settings: LemdSettings, device: str) -> None:
+    def __init__(self, classes: int, features: ScaledFeatures, settings: LemdSettings, device: str) -> None:
         """`classes` counts those that the network is trained on."""
         self.memory = LabelMemory()
         self._classes, self._features = classes, features
@@ -53,7 +49,7 @@ class ClassInputs:
             *(by_class[:, : self._classes] for by_class in (*votes, known, _shares(past))),
             np.log1p([degree, adjacency @ known.sum(axis=1), past.sum(axis=1)]).T,
             evidence.new[:, None],
-            self._features(snapshot.nodes),
+            self._features.at(snapshot.nodes, snapshot.start),
         ]
         table = np.concatenate(columns, axis=1, dtype=np.float32)
         # A node with more than M neighbours hears those with a label, or a past, first.

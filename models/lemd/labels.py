@@ -12,6 +12,18 @@ from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
 
+@dataclass(frozen=True, eq=False)
+class NodeLabels:
+    """A user's table of classes."""
+
+    nodes: NodeIndex
+    classes: NDArray[np.object_]
+    """One for each node, and then "" for a node that has none."""
+
+    def __call__(self, ids: NDArray[np.object_]) -> NDArray[np.object_]:
+        return self.classes[self.nodes.find(ids)]
+
+
 @dataclass(frozen=True)
 class Evidence:
     """One snapshot and the labels of earlier windows. Rows follow the snapshot's nodes."""

@@ -4,103 +4,121 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor
 
-from driftsim.models.lemd.links import LinkInputs, LinkNetwork, PairBatch
+from driftsim.models.lemd.ahead import NOTHING, KnownAhead
+from driftsim.models.lemd.link_examples import POSITIVES, LinkExamples, link_examples
+from driftsim.models.lemd.link_inputs import LinkInputs, fit_scales
+from driftsim.models.lemd.link_network import LinkNetwork
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.lemd.training import MOST_WINDOWS, fit, share_out
 from driftsim.models.links.memory import GraphMemory
-from driftsim.models.links.negatives import KINDS, draw_pairs
-from driftsim.streams.arrays import Arrays, window_rng
-from driftsim.streams.pairs import Numbers, pair_ends
+from driftsim.streams.arrays import Arrays, prefixed, window_rng
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
-NEGATIVES = 2
-"""Of each kind, for each positive."""
-GROUPS, GROUP_SIZE = 16, 8
-"""A batch has this many groups. A group has this many pairs of each kind, all from one window."""
-STOPPING_GROUPS = 192
-OLDEST_WEIGHT = 0.2
-"""How often the oldest window is drawn, against the newest of the same size."""
+GROUPS, STOPPING_GROUPS = 48, 600
+MOST_EMPTY_WINDOWS = 100
+OLDEST_WORTH = 0.2
+"""How much a link of the oldest window counts, against one of the newest."""
 
 
 @dataclass(frozen=True)
 class LinkSamples:
-    """Labelled pairs, in order of window and then of kind."""
+    examples: LinkExamples
+    """In order of window."""
+    stopping: int
+    """The first group of the stopping part."""
+    scales: Arrays
 
-    pairs: PairBatch
-    counts: Numbers
-    """(windows, kinds)"""
-    stopping: NDArray[np.bool_]
-    """(windows,) true in the stopping part."""
 
-    def draw(self, windows: Numbers, groups: int, rng: np.random.Generator) -> PairBatch:
-        """(groups, kinds, GROUP_SIZE) pairs from among `windows`, flattened."""
-        weights = np.sqrt(self.counts[windows, 0]) * np.linspace(OLDEST_WEIGHT, 1, len(windows))
-        chosen = rng.choice(windows, (groups, 1), p=weights / weights.sum())
-        # Random negatives stand in where a window has no historical one.
-        kinds = np.where(self.counts[chosen[:, 0]] > 0, np.arange(len(KINDS)), 1)
-        starts = self.counts.cumsum().reshape(self.counts.shape) - self.counts
-        offsets = rng.integers(self.counts[chosen, kinds, None], size=(*kinds.shape, GROUP_SIZE))
-        rows = (starts[chosen, kinds, None] + offsets).ravel()
-        return self.pairs.take(torch.as_tensor(rows, device=self.pairs.ends.device))
+def train_lemd(
+    snapshots: Sequence[Snapshot],
+    period: SourcePeriod,
+    settings: LemdSettings,
+    ahead: KnownAhead = NOTHING,
+    *,
+    bipartite: bool = False,
+    directed: bool = False,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: bool = False,
+) -> Arrays:
+    """The weights for `load_lemd`; none if there is no link between known nodes to learn from."""
+    samples = collect_samples(
+        snapshots, period, settings, ahead, bipartite=bipartite, directed=directed, seed=seed, device=device
+    )
+    return train_links(samples, settings, seed=seed, progress=progress) if samples else {}
 
 
 def collect_samples(
     snapshots: Sequence[Snapshot],
     period: SourcePeriod,
     settings: LemdSettings,
+    ahead: KnownAhead = NOTHING,
     *,
     bipartite: bool,
+    directed: bool = False,
     seed: int,
     device: str,
 ) -> LinkSamples | None:
     """Replay the training and stopping parts, describing pairs before each window is observed."""
-    busy = [snapshot for snapshot in snapshots[: period.calibration] if len(snapshot.edges)]
-    places = window_rng(seed, 0, "lemd windows").permutation(np.arange(1, len(busy)))
-    sampled = set(places[:MOST_WINDOWS].tolist())
-    limit = share_out([len(busy[place].edges) for place in sampled], settings.lemd_samples)
-    inputs = LinkInputs(GraphMemory(bipartite), settings, device)
-    batches, counts, stopping = [], [], []
-    for place, snapshot in enumerate(busy):
-        if place in sampled:
+    snapshots = snapshots[: period.calibration]
+    busy = [snapshot for snapshot in snapshots if len(snapshot.edges)]
+    if len(busy) < 2:
+        return None
+    worth = _sample_windows(snapshots, busy[0].index, window_rng(seed, 0, "lemd windows"))
+    sizes = [len(snapshot.edges) for snapshot in busy if snapshot.index in worth]
+    limit = share_out(sizes, settings.lemd_samples)
+    training = [snapshot for snapshot in busy if snapshot.index < period.stopping] or busy
+    scales = fit_scales(training, ahead, period.calibration)
+    inputs = LinkInputs(GraphMemory(bipartite, directed), scales, ahead, settings, device)
+    parts, stopping, learnable = [], 0, False
+    for snapshot in snapshots:
+        if snapshot.index in worth:
             rng = window_rng(seed, snapshot.index, "lemd samples")
-            drawn = draw_pairs(inputs.memory, snapshot, rng, limit, ratio=NEGATIVES)
-            if drawn.kinds.any():
-                batches.append(inputs.describe(pair_ends(drawn.keys)))
-                counts.append(np.bincount(drawn.kinds, minlength=len(KINDS)))
-                stopping.append(snapshot.index >= period.stopping)
+            # A busy spell counts for more than a quiet one, but not in proportion.
+            scale = worth[snapshot.index] / np.sqrt(1 + inputs.volume[-1])
+            if examples := link_examples(inputs, snapshot, limit, rng, scale):
+                parts.append(examples)
+                stopping += len(examples) * (snapshot.index < period.stopping)
+                learnable = learnable or bool(
+                    (inputs.memory.nodes.find(snapshot.pairs) >= 0).all(axis=1).any()
+                )
         inputs.observe(snapshot)
-    return LinkSamples(PairBatch.join(batches), np.array(counts), np.array(stopping)) if batches else None
+    return LinkSamples(LinkExamples.join(parts), stopping, scales) if learnable else None
 
 
-def ranking_loss(scores: Tensor) -> Tensor:
-    """L_sup: the logistic loss of each positive against each negative of its group.
-
-    AUC compares pairs within a window, so the model need not learn how busy each window is.
-    """
-    scores = scores.view(-1, len(KINDS), GROUP_SIZE)
-    return torch.nn.functional.softplus(scores[:, 1:, None, :] - scores[:, :1, :, None]).mean()
+def _sample_windows(snapshots: Sequence[Snapshot], first: int, rng: np.random.Generator) -> dict[int, float]:
+    """The windows to learn from, and their worth. Empty ones teach when nobody links."""
+    worth = {}
+    for filled, most in ((True, MOST_WINDOWS), (False, MOST_EMPTY_WINDOWS)):
+        indexes = [s.index for s in snapshots if s.index > first and bool(len(s.edges)) == filled]
+        for index in rng.permutation(indexes)[:most].tolist():
+            age = np.interp(index, [first, snapshots[-1].index], [OLDEST_WORTH, 1])
+            worth[index] = float(age) * max(1, len(indexes) / most)
+    return worth
 
 
 def train_links(samples: LinkSamples, settings: LemdSettings, *, seed: int, progress: bool) -> Arrays:
-    """The weights for `Lemd`."""
     # Separate streams, so that an ablation starts from the same weights and sees the same batches.
-    rng, dropout, noise = window_rng(seed, 0, "lemd links").spawn(3)
-    both = np.arange(len(samples.counts))
-    training, stopping = (
-        both[part] if part.any() else both for part in (~samples.stopping, samples.stopping)
+    rng, noise = window_rng(seed, 0, "lemd links").spawn(2)
+    examples, both = samples.examples, slice(None)
+    split = 0 < samples.stopping < len(examples)
+    training, stopping = (slice(samples.stopping), slice(samples.stopping, None)) if split else (both, both)
+    sample, held = (examples.draw(STOPPING_GROUPS, rng, part) for part in (both, stopping))
+    nodes, history = sample.pairs.neighbourhoods, sample.pairs.history
+    columns = [tensor.shape[-1] for tensor in (nodes.nodes, nodes.contacts, history)]
+    network = LinkNetwork(columns, settings, rng).to(history.device)
+    network.encoder.standardise(nodes)
+    network.scale_history.fit(history)
+    network.level.fill_(
+        ((sample.weights[:, :POSITIVES].sum() + 1) / (sample.weights[:, POSITIVES:].sum() + 1)).log()
     )
-    sample, held = (samples.draw(windows, STOPPING_GROUPS, rng) for windows in (both, stopping))
-    network = LinkNetwork(sample.columns, settings, rng).to(sample.ends.device)
-    network.encoder.standardise(sample.neighbourhoods)
-    network.scale_history.fit(sample.history)
-
-    def batch_loss(refit: bool) -> Tensor:
-        scores, encoding = network(samples.draw(both if refit else training, GROUPS, rng), dropout)
-        return ranking_loss(scores) + (network.encoder.penalty(encoding, noise) if encoding else 0)
-
-    fit(network, batch_loss, lambda: float(ranking_loss(network(held)[0])), settings.lemd_steps, progress)
-    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+    fit(
+        network,
+        lambda refit: network.loss(examples.draw(GROUPS, rng, both if refit else training), noise),
+        lambda: float(network.loss(held)),
+        settings.lemd_steps,
+        progress,
+    )
+    weights = {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+    return prefixed(weights, "network") | prefixed(samples.scales, "scales")

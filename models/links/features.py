@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.models.links.memory import CONTACTS, GraphMemory
+from driftsim.models.links.memory import GraphMemory
+from driftsim.models.links.paths import Paths
+from driftsim.models.links.traces import COUNTS, Traces
 from driftsim.streams.pairs import Numbers, pair_keys
 
 Features = NDArray[np.float32]
@@ -20,12 +22,12 @@ def _age(memory: GraphMemory, ticks: NDArray[np.int32]) -> Features:
 
 def node_features(memory: GraphMemory, nodes: Numbers) -> Features:
     """(nodes, F) decayed degrees, active snapshots and new partners; idle time; newness; side."""
-    activity = memory.node_activity
+    activity, known = memory.node_activity, nodes[:, None] >= 0
     columns = [
         # The count over the whole past is left out: it outgrows whatever training saw.
-        _log(activity.sums(nodes, memory.tick)[..., :-1]).reshape(len(nodes), -1),
-        _age(memory, activity.last[nodes]),
-        0.8 ** (memory.tick - activity.first[nodes, None]).clip(max=99),
+        _log(activity.sums(nodes, memory.tick)[..., :-1]).reshape(len(nodes), 15),
+        _age(memory, activity.last[nodes]) * known,
+        0.8 ** ((memory.tick - activity.first[nodes, None]) * known).clip(max=99),
         memory.is_target(nodes)[:, None],
     ]
     return np.concatenate(columns, axis=1, dtype=np.float32)
@@ -34,47 +36,71 @@ def node_features(memory: GraphMemory, nodes: Numbers) -> Features:
 def contact_features(memory: GraphMemory, nodes: Numbers, limit: int) -> tuple[Features, NDArray[np.bool_]]:
     """(nodes, limit, G) each contact's time encoding, tie strength and degree; and which contacts exist."""
     pairs, partners = memory.contacts(nodes, limit)
+    present = pairs >= 0
+    pairs, partners = pairs[present], partners[present]
     columns = [
         _age(memory, memory.pair_activity.last[pairs]),
-        _log(memory.pair_activity.sums(pairs, memory.tick)[..., 0, :4]),
-        _log(memory.node_activity.sums(partners, memory.tick)[..., 0, [0, 2, 4]]),
+        _log(memory.pair_activity.sums(pairs, memory.tick)[:, 0, :4]),
+        _log(memory.node_activity.sums(partners, memory.tick)[:, 0, ::2]),
     ]
-    return np.concatenate(columns, axis=2), pairs >= 0
+    features = np.zeros((*present.shape, 8), np.float32)
+    features[present] = np.concatenate(columns, axis=1)
+    return features, present
 
 
-def pair_features(memory: GraphMemory, nodes: Numbers, ends: Numbers) -> Features:
-    """(pairs, P) whether the pair was ever linked, its history and its common neighbours.
-
-    `ends` are positions in `nodes`.
-    """
-    activity = memory.pair_activity
-    numbers = memory.pairs.find(pair_keys(*nodes[ends.T]))
-    linked = (numbers >= 0)[:, None]
-    columns = [
-        linked,
-        _log(activity.sums(numbers, memory.tick)[:, 0]),
-        _age(memory, activity.last[numbers]) * linked,
-        # How long the tie lasted. Unlike its age, that does not grow while the pair is idle.
-        np.log1p(activity.last[numbers] - activity.first[numbers])[:, None],
-        _common_neighbours(memory, nodes, ends),
-    ]
-    return np.concatenate(columns, axis=1, dtype=np.float32)
+def _trace_features(sums: Features, idle: Features) -> list[Features]:
+    """For both ways: the counts of events, how recent the latest is, and the events' mean marks."""
+    marks = sums[..., COUNTS:] / (sums[..., COUNTS - 1 : COUNTS] + np.float32(0.5))
+    columns = _log(sums[..., :COUNTS]), np.log1p(100 / (idle + np.float32(0.02)))[..., None], marks
+    return [column.reshape(len(sums), 2 * column.shape[2]) for column in columns]
 
 
-def _common_neighbours(memory: GraphMemory, nodes: Numbers, ends: Numbers) -> Features:
-    """Over the contacts that both ends keep: their count, and the cosine of the ends' ties at each rate."""
-    pairs, partners = memory.contacts(nodes)
-    ties = memory.pair_activity.sums(pairs, memory.tick)[:, :, 0]
-    # Sorting both ends' contacts together, each tagged with its place, puts a common one twice in a row.
-    width = 2 * CONTACTS
-    merged = np.sort(partners[ends].reshape(len(ends), width) * width + np.arange(width), axis=1)
-    owner = merged // width
-    row, column = np.nonzero((owner[:, 1:] == owner[:, :-1]) & (owner[:, 1:] >= 0))
-    first = ties[ends[row, 0], merged[row, column] % CONTACTS]
-    second = ties[ends[row, 1], merged[row, column + 1] % CONTACTS]
-    degree = memory.node_activity.sums(owner[row, column], memory.tick)[:, 2, -1]
-    weights = [np.ones(len(row)), 4 / degree, *np.sqrt(first * second).T]
-    sums = np.stack([np.bincount(row, w, len(ends)) for w in weights], axis=1, dtype=np.float32)
-    norms = np.sqrt(ties.sum(axis=1) + 0.01)
-    cosines = sums[:, 2:] / (norms[ends[:, 0]] * norms[ends[:, 1]])
-    return np.concatenate([_log(sums), cosines], axis=1)
+class NodeTable:
+    """Some nodes as they are when a window starts, with all that is needed to describe any pair of them."""
+
+    def __init__(self, memory: GraphMemory, traces: Traces, nodes: Numbers, given: Features) -> None:
+        """`nodes` has -1 for each one not seen yet, and `given` has their features from the user's table."""
+        self.nodes, self._given = nodes, given
+        sums, self._idle = traces.nodes.read(nodes, memory.window)
+        columns = [
+            node_features(memory, nodes),
+            nodes[:, None] < 0,
+            *_trace_features(sums, self._idle),
+            given,
+        ]
+        self.features = np.concatenate(columns, axis=1, dtype=np.float32)
+        self._paths = Paths(memory, nodes)
+
+    def pair_features(self, memory: GraphMemory, traces: Traces, ends: Numbers) -> Features:
+        """(pairs, P) for (pairs, 2) rows: their history, the paths between them, and how alike they are."""
+        first, second = self.nodes.take(ends.T)
+        pairs = memory.pairs.find(pair_keys(first, second))
+        linked = np.flatnonzero(pairs >= 0)
+        pairs, activity = pairs[linked], memory.pair_activity
+        sums, idle = traces.pairs.read(pairs, memory.window)
+        back = first[linked] > second[linked]
+        sums[back], idle[back] = sums[back, ::-1], idle[back, ::-1]
+        # How long before each end's latest event of the same kind the pair had its own.
+        behind = [idle - self._idle[ends[linked, 0]], idle[:, ::-1] - self._idle[ends[linked, 1]]]
+        past = [
+            np.ones((len(pairs), 1), np.float32),
+            _log(activity.sums(pairs, memory.tick)[:, 0]),
+            _age(memory, activity.last[pairs]),
+            # How long the tie lasted. Unlike its age, that does not grow while the pair is idle.
+            np.log1p(activity.last[pairs] - activity.first[pairs], dtype=np.float32)[:, None],
+            *_trace_features(sums, idle),
+            *(
+                np.log1p(10 / (np.abs(gap) + np.float32(0.01))) * (side < 9999)
+                for gap, side in zip(behind, (idle, idle[:, ::-1]), strict=True)
+            ),
+        ]
+        history = np.concatenate(past, axis=1)
+        two, cosines, three = self._paths.between(ends)
+        rest = [_log(two), cosines, _log(three)]
+        if self._given.shape[1]:
+            own, other = self._given.take(ends.T, axis=0)
+            product, distance = own * other, np.sqrt(np.abs(own - other))
+            rest += [product, distance, *(terms.mean(axis=1, keepdims=True) for terms in (product, distance))]
+        features = np.concatenate([np.zeros((len(ends), history.shape[1]), np.float32), *rest], axis=1)
+        features[linked, : history.shape[1]] = history
+        return features

@@ -1,68 +1,73 @@
-"""The side files of node classification: labels and features, by node id."""
-
-from collections.abc import Sequence
+"""The side files that describe nodes: their labels, and their features."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from driftsim.models.lemd.classes import Lookup
+from driftsim.models.lemd.labels import NodeLabels
+from driftsim.models.lemd.node_features import NodeFeatures
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.nodes import NodeIndex
 from driftsim.streams.reading import names
-from driftsim.streams.reading.side_files import read_numbers, read_table
+from driftsim.streams.reading.format import EventFormat
+from driftsim.streams.reading.side_files import read_numbers, read_table, read_times
 from driftsim.streams.settings import ReadSettings
-from driftsim.streams.snapshots import Snapshot
+from driftsim.streams.timeline import Timeline
 
 MOST_CLASSES = 100
-MOST_FEATURES = 32
-"""More columns than this are reduced to their principal components."""
 
 
-def read_labels(path: str, reading: ReadSettings) -> Lookup:
-    """Node ids to class names, with "" for a node that has none."""
+def read_labels(path: str, reading: ReadSettings) -> NodeLabels:
     ids, table = _read(path, reading, "--labels", "a class")
     header = list(table.columns)
     named = names.classes(header)
     if not named and len(header) > 1 and not header[0].isdecimal():
         raise DriftsimError(f"--labels {path} has several columns beside the ids: call the right one `class`")
-    nodes, table = _by_node(ids, table.iloc[:, named[:1] or [0]], f"--labels {path}")
-    classes = table.iloc[:, 0].to_numpy(object)
+    table = table.iloc[:, named[:1] or [0]]
+    rows = _distinct_rows(ids.to_frame(), table, f"--labels {path}")
+    classes = table.iloc[:, 0].to_numpy(object)[rows]
     if (count := len(set(classes) - {""})) > MOST_CLASSES:
         raise DriftsimError(f"--labels {path} has {count:,} classes, over the limit of {MOST_CLASSES}")
-    classes = np.append(classes, "")
-    return lambda ids: classes[nodes.find(ids)]
+    nodes = NodeIndex()
+    nodes.add(ids.to_numpy(object)[rows])
+    return NodeLabels(nodes, np.append(classes, ""))
 
 
-def read_feature_table(path: str, reading: ReadSettings) -> tuple[NodeIndex, NDArray[np.float32]]:
-    """The features as the file has them, with NaN for an empty cell."""
-    nodes, table = _by_node(*_read(path, reading, "--node-features", "numbers"), f"--node-features {path}")
-    columns = [read_numbers(cells, f"--node-features {path}", reading) for _, cells in table.items()]
-    return nodes, np.stack(columns, axis=1, dtype=np.float32)
+def read_feature_table(path: str, reading: ReadSettings) -> tuple[pd.Series, pd.Series | None, pd.DataFrame]:
+    """Each row's id, its time as written if the table has times, and its numbers, with NaN for none."""
+    where = f"--node-features {path}"
+    ids, table = _read(path, reading, "--node-features", "numbers")
+    header, stamps = list(table.columns), None
+    if found := names.times(header):
+        cells = table.iloc[:, found[0]]
+        # A `year` may be a feature like any other. It is a time if a node has several, or it holds dates.
+        if names.sure_times(header) or ids.duplicated().any() or cells.str.contains(r"\d[-/:]\d").any():
+            stamps, table = cells, table.iloc[:, np.arange(len(header)) != found[0]]
+    if table.empty:
+        raise DriftsimError(f"{where} needs a column of numbers beside its node ids and times")
+    values = np.stack([read_numbers(cells, where, reading) for _, cells in table.items()], axis=1)
+    return ids, stamps, pd.DataFrame(values, columns=table.columns)
 
 
-def read_features(path: str | None, reading: ReadSettings, snapshots: Sequence[Snapshot]) -> Lookup:
-    """Node ids to features, scaled by the nodes of `snapshots` alone. A missing value is their mean."""
+def read_node_features(
+    path: str | None, reading: ReadSettings, timeline: Timeline | None = None
+) -> NodeFeatures | None:
+    """The table, with any times on the axis of `timeline`, or else as dates."""
     if path is None:
-        return lambda ids: np.empty((len(ids), 0), np.float32)
-    nodes, values = read_feature_table(path, reading)
-    rows = np.unique(np.concatenate([[-1], *(nodes.find(snapshot.nodes) for snapshot in snapshots)]))[1:]
-    if not len(rows):
-        raise DriftsimError(f"--node-features {path} has no node that LEMD trains on")
-    # In order of id, so that the order of the file's rows changes nothing.
-    rows = rows[np.argsort(nodes.ids[rows])]
-    seen = np.ma.masked_invalid(values[rows])
-    spread = seen.std(axis=0).filled(0)
-    values = (values - seen.mean(axis=0).filled(0)) / np.where(spread > 0, spread, 1) * (spread > 0)
-    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
-    if values.shape[1] > MOST_FEATURES:
-        values = values @ _components(values[rows])
-    values = np.pad(values, ((0, 1), (0, 0)))
-    return lambda ids: values[nodes.find(ids)]
-
-
-def _components(centred: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.linalg.eigh(centred.T @ centred).eigenvectors[:, -MOST_FEATURES:]
+        return None
+    where = f"--node-features {path}"
+    ids, stamps, values = read_feature_table(path, reading)
+    times = np.full(len(ids), -np.inf)
+    if stamps is not None:
+        axis = EventFormat(timeline.axis, timezone=timeline.zone) if timeline else EventFormat()
+        times = read_times(stamps, axis, reading)
+        if np.isnan(times).any():
+            row = np.isnan(times).argmax() + 1
+            raise DriftsimError(f"{where}: row {row} has no time in {stamps.name!r}")
+    rows = _distinct_rows(pd.DataFrame({"id": ids, "time": times}), values, where)
+    return NodeFeatures.of(
+        ids.to_numpy(object)[rows], times[rows], values.to_numpy()[rows], list(values.columns)
+    )
 
 
 def _read(path: str, reading: ReadSettings, option: str, content: str) -> tuple[pd.Series, pd.DataFrame]:
@@ -77,11 +82,10 @@ def _read(path: str, reading: ReadSettings, option: str, content: str) -> tuple[
     return table.iloc[:, at], table.loc[:, others]
 
 
-def _by_node(ids: pd.Series, table: pd.DataFrame, where: str) -> tuple[NodeIndex, pd.DataFrame]:
-    distinct = ~pd.concat([ids, table], axis=1, ignore_index=True).duplicated()
-    ids = ids[distinct]
-    if len(repeated := ids[ids.duplicated()]):
-        raise DriftsimError(f"{where} has different rows for node {repeated.iloc[0]!r}")
-    nodes = NodeIndex()
-    nodes.add(ids.to_numpy(object))
-    return nodes, table[distinct]
+def _distinct_rows(keys: pd.DataFrame, table: pd.DataFrame, where: str) -> NDArray[np.bool_]:
+    """The rows that repeat no other. Two that differ must differ in their keys, which start with the id."""
+    distinct = ~pd.concat([keys, table], axis=1, ignore_index=True).duplicated()
+    keys = keys[distinct]
+    if len(repeated := keys[keys.duplicated()]):
+        raise DriftsimError(f"{where} has different rows for node {repeated.iloc[0, 0]!r}")
+    return distinct.to_numpy()

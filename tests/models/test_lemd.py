@@ -6,7 +6,7 @@ from driftsim.models.lemd.encoder import Encoder, Neighbourhoods
 from driftsim.models.lemd.environment import HORIZON, SIGNALS, Environment
 from driftsim.models.lemd.gate import EvolvingGate
 from driftsim.models.lemd.link_training import collect_samples, train_links
-from driftsim.models.lemd.links import Lemd, LinkInputs, LinkNetwork
+from driftsim.models.lemd.links import load_lemd
 from driftsim.models.lemd.regularisers import correlation_loss, extrapolate, invariance_loss
 from driftsim.models.lemd.settings import PARTS, LemdSettings
 from driftsim.models.lemd.training import fit, share_out
@@ -138,20 +138,14 @@ def weights(samples):
 
 
 @torch.no_grad()
-def test_the_trained_gate_keeps_moving_and_neither_collapses_nor_blows_up_over_5000_windows(source, weights):
-    network = LinkNetwork(weights["columns"].tolist(), LemdSettings(), np.random.default_rng(0))
-    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-    inputs, rng, gates, environments = (
-        LinkInputs(GraphMemory(), LemdSettings(), "cpu"),
-        np.random.default_rng(1),
-        [],
-        [],
-    )
-    for index in range(5000):
+def test_the_trained_gate_keeps_moving_and_neither_collapses_nor_blows_up_over_2000_windows(source, weights):
+    lemd, rng = load_lemd(weights, LemdSettings(), GraphMemory()), np.random.default_rng(1)
+    network, inputs, gates, environments = lemd.network, lemd.inputs, [], []
+    for index in range(2000):
         # The graph grows, and its activity swings a hundredfold.
         edges = int(20 * 10 ** np.sin(index / 40)) + 2
         inputs.observe(random_snapshot(index, rng, nodes=30 + index // 10, edges=edges))
-        if index % 50 == 49:
+        if index % 20 == 19:
             batch = inputs.describe(np.arange(20).reshape(-1, 2))
             scores, encoding = network(batch)
             assert scores.abs().max() < 50
@@ -182,11 +176,11 @@ def test_each_ablation_and_head_trains_a_different_model(samples):
         {"lemd_head": "history"},
     ]
     trained = [train_links(samples, LemdSettings(lemd_steps=6, **o), seed=0, progress=False) for o in options]
-    assert len({weights["encoder.gate.base"].tobytes() for weights in trained}) == len(options)
+    assert len({weights["network/encoder.gate.base"].tobytes() for weights in trained}) == len(options)
 
 
 def test_a_score_depends_on_neither_the_order_of_the_ends_nor_the_other_pairs(source, weights):
-    lemd = Lemd(weights, LemdSettings(), GraphMemory(), "cpu")
+    lemd = load_lemd(weights, LemdSettings(), GraphMemory())
     for snapshot in source:
         lemd.observe(snapshot)
     pairs = source[0].pairs

@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -10,11 +10,15 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from driftsim.models.links.activity import RATES
 from driftsim.models.links.baselines import DecayedCount, EdgeBank
-from driftsim.models.links.features import pair_features
+from driftsim.models.links.features import NodeTable
+from driftsim.models.links.marks import Marks
 from driftsim.models.links.memory import CONTACTS, GraphMemory
 from driftsim.models.links.negatives import draw_pairs, possible_keys
 from driftsim.models.links.pair_index import PairIndex
 from driftsim.models.links.ranking import auc_and_ap
+from driftsim.models.links.traces import HALF_LIVES, NEVER, Traces
+from driftsim.streams import nodes
+from driftsim.streams.columns import EventColumns
 from driftsim.streams.pairs import pair_ends
 from driftsim.streams.snapshots import Snapshot
 
@@ -31,6 +35,23 @@ def memory_of(snapshots, bipartite=False):
     for snapshot in snapshots:
         memory.observe(snapshot)
     return memory
+
+
+def timed(index, events):
+    """A snapshot of (source, target, time) events."""
+    ids, ends = np.unique([end for *pair, _ in events for end in pair], return_inverse=True)
+    times = np.array([time for *_, time in events], float)
+    columns = EventColumns(ids.astype(object), *ends.astype(np.int32).reshape(-1, 2).T, times)
+    return Snapshot.of(index, index, index + 1, columns)
+
+
+def followed(snapshots):
+    memory, traces = GraphMemory(), Traces(Marks())
+    for snapshot in snapshots:
+        memory.observe(snapshot)
+        if len(snapshot.edges):
+            traces.observe(snapshot, memory)
+    return memory, traces
 
 
 def edges_of(snapshot):
@@ -75,16 +96,79 @@ def test_baselines_follow_their_definitions_with_empty_windows_counted(windows):
 @runs(max_examples=40)
 def test_pair_features_agree_with_counts_over_sets(windows):
     busy = [edges_of(s) for s in snapshots_of(windows) if len(s.edges)]
-    memory, ever = memory_of(snapshots_of(windows)), set().union(*busy)
+    (memory, traces), ever = followed(snapshots_of(windows)), set().union(*busy)
     if not busy:
         return
-    ends = np.array(list(combinations(range(len(memory.nodes)), 2)))
-    features = pair_features(memory, np.arange(len(memory.nodes)), ends)
-    for (u, v), row in zip(memory.nodes.ids[ends], features, strict=True):
+    ids, ends = memory.nodes.ids, np.array(list(combinations(range(len(memory.nodes)), 2)))
+    table = NodeTable(memory, traces, np.arange(len(ids)), np.empty((len(ids), 0), np.float32))
+    for (u, v), row in zip(ids[ends], table.pair_features(memory, traces, ends), strict=True):
         counts = [sum(r**age for age, edges in enumerate(busy[::-1]) if {u, v} in edges) for r in RATES]
-        common = sum({u, w} in ever and {v, w} in ever for w in memory.nodes.ids)
+        two = sum({u, w} in ever and {v, w} in ever for w in ids)
+        three = sum(all(e in ever for e in ({u, a}, {a, b}, {b, v})) for a in ids for b in ids if b != u)
         assert row[0] == ({u, v} in ever)
-        assert np.expm1(row[[1, 2, 3, 4, 5, 6, 9]]) / 10 == pytest.approx([*counts, common], abs=1e-4)
+        assert np.expm1(row[[1, 2, 3, 4, 5, 6, -17]]) / 10 == pytest.approx([*counts, two], abs=1e-4)
+        if sum(u in edge for edge in ever) <= 6:
+            assert np.expm1(row[-3]) / 10 == pytest.approx(three, abs=1e-4)
+
+
+@given(streams)
+@runs(max_examples=30)
+def test_a_directed_memory_tells_the_two_ways_apart(windows):
+    windows = [[(u, v) for u, v in pairs if u != v] for pairs in windows]
+    memory = GraphMemory(directed=True)
+    for index, pairs in enumerate(windows):
+        memory.observe(snapshot := timed(index, [(u, v, index) for u, v in pairs]))
+        assert sorted(map(tuple, snapshot.nodes[memory.links_of(snapshot)])) == sorted(set(pairs))
+    pairs = np.array(list(permutations("abcdefgh", 2)), object)
+    linked = [[index for index, links in enumerate(windows) if (u, v) in links] for u, v in pairs]
+    assert memory.last_linked(memory.nodes.find(pairs)).tolist() == [max(i, default=-1) for i in linked]
+    counts = [sum(0.9 ** (len(windows) - 1 - index) for index in indexes) for indexes in linked]
+    assert DecayedCount(memory).score(pairs) == pytest.approx(counts)
+    assert set(map(tuple, memory.nodes.ids[memory.linked_pairs()[0]])) == set().union(*windows)
+
+
+def test_traces_are_decayed_sums_over_the_events_of_each_direction():
+    rng = np.random.default_rng(0)
+    times = np.append(rng.uniform(0, 3, 60), rng.uniform(5, 7, 60))
+    events = [(*rng.choice(list("edcba"), 2, replace=False), time) for time in times]
+    memory, traces = followed([timed(i, [e for e in events if i <= e[2] < i + 1]) for i in range(8)])
+
+    def expected(chosen):
+        ages = np.array([8 - time for *ends, time in events if chosen(*ends)])
+        return [*(0.5 ** (ages[:, None] / HALF_LIVES)).sum(axis=0), ages.min(initial=NEVER)]
+
+    def read(trace, row):
+        sums, idle = trace.read(np.array([row]), 8)
+        return np.column_stack([sums[0], idle[0]])
+
+    for row, node in enumerate(memory.nodes.ids):
+        ways = [expected(lambda *ends, end=end, node=node: ends[end] == node) for end in (0, 1)]
+        np.testing.assert_allclose(read(traces.nodes, row), ways, rtol=1e-4, atol=1e-8)
+    for row, pair in enumerate(memory.nodes.ids[pair_ends(memory.pairs.keys)].tolist()):
+        ways = [expected(lambda *ends, way=way: list(ends) == way) for way in (pair, pair[::-1])]
+        np.testing.assert_allclose(read(traces.pairs, row), ways, rtol=1e-4, atol=1e-8)
+
+
+@pytest.mark.parametrize("full", ["nodes", "pairs"])
+def test_memory_levels_off_and_what_it_keeps_is_described_as_if_nothing_were_forgotten(monkeypatch, full):
+    rng = np.random.default_rng(0)
+    stream = [
+        timed(i, [(f"n{3 * i + a}", f"n{3 * i + b}", i + rng.random()) for a, b in combinations(range(5), 2)])
+        for i in range(120)
+    ]
+    whole = followed(stream)
+    monkeypatch.setitem(nodes.CAPACITY, full, 100)
+    monkeypatch.setattr(nodes, "IDLE_WINDOWS", 5)
+    forgetful = followed(stream)
+    assert 80 <= len(getattr(forgetful[0], full)) <= 100 < len(getattr(whole[0], full)) / 3
+    assert EdgeBank(forgetful[0]).score(stream[0].pairs).sum() == 0
+    described = []
+    for memory, traces in (whole, forgetful):
+        numbers = memory.nodes.find(np.array([f"n{i}" for i in range(350, 362)], object))
+        table = NodeTable(memory, traces, numbers, np.empty((12, 0), np.float32))
+        pairs = table.pair_features(memory, traces, np.array(list(combinations(range(12), 2))))
+        described.append(np.append(table.features, pairs))
+    np.testing.assert_allclose(*described, rtol=1e-6)
 
 
 def test_a_node_keeps_its_latest_distinct_contacts_newest_first():

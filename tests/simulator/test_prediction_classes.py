@@ -135,8 +135,8 @@ def test_side_files_follow_the_encoding_and_the_decimal_mark(tmp_path, events, q
         events, **quick, correctors=["none"], **{name: tmp_path / name for name in files}, **reading
     )
     assert result.summary["nodes"]["majority"]["nodes"] == events["source"][late].nunique()
-    _, values = read_feature_table(str(tmp_path / "node_features"), ReadSettings(**reading))
-    np.testing.assert_array_equal(values[:, 0], sizes)
+    *_, values = read_feature_table(str(tmp_path / "node_features"), ReadSettings(**reading))
+    np.testing.assert_array_equal(values.iloc[:, 0], sizes)
 
 
 def test_labels_that_match_no_node_get_a_note(tmp_path):

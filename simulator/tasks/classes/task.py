@@ -4,12 +4,13 @@ import numpy as np
 
 from driftsim.models.lemd.class_training import train_classifier
 from driftsim.models.lemd.labels import Evidence, LabelMemory
+from driftsim.models.lemd.node_features import ScaledFeatures
 from driftsim.simulator.engine.task import Record, Row, Task
 from driftsim.simulator.runs.model import Model
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.tasks.classes.summary import Accuracy, ClassSummary, class_notes
 from driftsim.simulator.tasks.links.hold_out import without_held_out
-from driftsim.simulator.tasks.node_tables import read_feature_table, read_features, read_labels
+from driftsim.simulator.tasks.node_tables import read_feature_table, read_labels, read_node_features
 from driftsim.streams.arrays import window_rng
 from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
@@ -35,7 +36,8 @@ class ClassTask(Task):
         busy = [s for s in without_held_out(model.source[: period.calibration]) if len(s.edges)]
         self._seed = seed = settings.common.seed
         self._labels = read_labels(str(options.labels), settings.read)
-        features = read_features(options.node_features, settings.read, busy)
+        table = read_node_features(options.node_features, settings.read, model.timeline)
+        features = ScaledFeatures(table, table.scaling(busy)) if table else ScaledFeatures()
         self._lemd = train_classifier(
             busy, period, self._labels, features, model.predictor_training, seed=seed, device=device
         )
