@@ -1,14 +1,20 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from driftsim.models.lemd.labels import LabelMemory
 from driftsim.simulator import replay
-from driftsim.simulator.tasks.links.settings import PredictionSettings, PredictorTraining
-from driftsim.simulator.tasks.links.task import Predictions, check_inputs, summarise
-from driftsim.simulator.tasks.node_tables import read_feature_table, read_labels
+from driftsim.simulator.settings import Settings
+from driftsim.simulator.tasks.classes.task import ClassTask
+from driftsim.simulator.tasks.links.settings import PredictorTraining
+from driftsim.simulator.tasks.node_tables import read_feature_table, read_labels, read_node_features
+from driftsim.streams import nodes
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.settings import ReadSettings
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
+from driftsim.streams.timeline import Timeline
 
 ARRIVALS, WINDOWS = 40, 12
 PERIOD = SourcePeriod(6, 8, 9)
@@ -33,19 +39,27 @@ def table(path, values):
     return str(path)
 
 
-def run(stream, period=PERIOD, **settings):
-    training, source, rows = PredictorTraining(lemd_steps=120), stream[: period.target], []
-    predictions = Predictions(
-        {}, training, PredictionSettings(**settings), source, period, bipartite=False, seed=0, device="cpu"
+def deployed(stream, period=PERIOD, **options):
+    """The task after the stream, and its rows."""
+    model = SimpleNamespace(
+        source=stream[: period.target],
+        period=period,
+        timeline=Timeline.starting(0, "1", "numbers"),
+        predictor_training=PredictorTraining(lemd_steps=120),
     )
-    for snapshot in stream[period.target :]:
-        rows += [row for row in predictions.score(snapshot).rows if row["task"] == "nodes"]
-        predictions.observe(snapshot)
-    return rows
+    task, rows = ClassTask(model, Settings.of(**options)), {}
+    for snapshot in stream:
+        task.reveal(snapshot, SimpleNamespace(scored=snapshot.index >= period.target, rows=rows))
+        task.learn(snapshot)
+    return task, rows["predictions"]
+
+
+def run(stream, **options):
+    return deployed(stream, **options)[1]
 
 
 def accuracies(rows):
-    return {name: means["accuracy"] for name, means in summarise(rows)["nodes"].items()}
+    return pd.DataFrame(rows).groupby("predictor")["accuracy"].mean().to_dict()
 
 
 def test_lemd_learns_that_nodes_link_to_another_class_where_the_neighbour_vote_cannot(tmp_path):
@@ -59,13 +73,15 @@ def test_the_baselines_agree_with_counting_by_hand(tmp_path):
         [("n3", "n2"), ("n4", "n5"), ("n6", "n2"), ("n6", "n0"), ("n7", "n0")],
     ]
     stream = [Snapshot.from_pairs(i, i, i + 1, pairs) for i, pairs in enumerate(windows)]
-    rows = run(stream, SourcePeriod(1, 1, 1), labels=table(tmp_path / "labels.csv", list("bbaaaab")))
+    task, rows = deployed(
+        stream, SourcePeriod(1, 1, 1), labels=table(tmp_path / "labels.csv", list("bbaaaab"))
+    )
     # n3 hears a; n4 and n5 hear nothing and n6 a tie, so they get the commoner b; n7 has no label.
     assert {row["predictor"]: (row["accuracy"], row["nodes"]) for row in rows[1:]} == {
         "majority": (1 / 4, 4),
         "neighbour_vote": (2 / 4, 4),
     }
-    assert "too few to compare" in summarise(rows)["prediction_notes"][-1]
+    assert "too few to compare" in task.notes()[-1]
 
 
 def test_a_label_is_hidden_until_its_node_is_scored_and_a_new_class_can_be_named_after(tmp_path):
@@ -93,14 +109,43 @@ def test_node_features_are_used_and_later_nodes_features_change_nothing_earlier(
     assert changed[:3] == rows[:3] and changed[3] != rows[3]
 
 
+def test_a_stamped_row_holds_from_its_time_until_the_next(tmp_path):
+    (tmp_path / "sizes.csv").write_text(
+        "date,id,size\n2024-01-03,a,2\n2024-01-01,a,1\n2024-01-02 12:00,b,7\n"
+    )
+    days = Timeline.starting(pd.Timestamp("2023-12-31").timestamp(), "1d")
+    features = read_node_features(str(tmp_path / "sizes.csv"), ReadSettings(), days)
+    sizes = [features.at(np.array(list("abc"), object), days.start(day))[:, 0] for day in range(5)]
+    assert np.nan_to_num(sizes).T.tolist() == [[0, 1, 1, 2, 2], [0, 0, 0, 7, 7], [0] * 5]
+
+
+def test_a_year_is_a_feature_unless_a_node_has_several(tmp_path):
+    years = Timeline.starting(1990, "1y", "years")
+    for rows, names in (("a,1990,1\nb,1991,2", ("year", "size")), ("a,1990,1\na,1991,2", ("size",))):
+        (tmp_path / "nodes.csv").write_text(f"id,year,size\n{rows}\n")
+        assert read_node_features(str(tmp_path / "nodes.csv"), ReadSettings(), years).names == names
+
+
+def test_the_memory_of_labels_levels_off_and_keeps_the_recent_ones(monkeypatch):
+    monkeypatch.setitem(nodes.CAPACITY, "nodes", 50)
+    monkeypatch.setattr(nodes, "IDLE_WINDOWS", 5)
+    memory = LabelMemory()
+    for index in range(200):
+        snapshot = Snapshot.from_pairs(index, index, index + 1, [(f"a{index}", f"b{index}")])
+        memory.observe(snapshot, np.array(["a", "b"], object))
+    evidence = memory.evidence(Snapshot.from_pairs(200, 200, 201, [("a0", "b190")]))
+    assert len(memory.nodes) <= 52
+    assert (evidence.known.tolist(), evidence.past.tolist()) == ([[0, 0], [0, 1]], [[0, 0], [1, 0]])
+
+
 def test_a_missing_side_file_is_refused_before_training(tmp_path):
     labels, missing = table(tmp_path / "labels.csv", CLASSES), str(tmp_path / "missing.csv")
     for settings in (
-        PredictionSettings(labels=missing),
-        PredictionSettings(labels=labels, node_features=missing),
+        Settings.of(labels=missing),
+        Settings.of(labels=labels, node_features=missing),
     ):
         with pytest.raises(DriftsimError, match="missing"):
-            check_inputs(settings)
+            ClassTask.check_inputs(settings)
 
 
 @pytest.mark.parametrize(
@@ -141,8 +186,8 @@ def test_side_files_follow_the_encoding_and_the_decimal_mark(tmp_path, events, q
 
 def test_labels_that_match_no_node_get_a_note(tmp_path):
     (tmp_path / "labels.csv").write_text("id,label\nx,1\n")
-    rows = run(citations(step=0), labels=str(tmp_path / "labels.csv"))
-    assert "Check the ids in --labels" in summarise(rows)["prediction_notes"][-1]
+    task, _ = deployed(citations(step=0), labels=str(tmp_path / "labels.csv"))
+    assert "Check the ids in --labels" in task.notes()[-1]
 
 
 @pytest.mark.parametrize(
@@ -153,6 +198,10 @@ def test_labels_that_match_no_node_get_a_note(tmp_path):
         ("id,label\nn0,a\n", "id,x\nn0,tall\n", "'tall' in column 'x' is not a number"),
         ("id,label\nn0,a\n", "id;x\nn0;1,5\n", "add --decimal comma"),
         ("id,age,team\nn0,31,a\n", None, "call the right one `class`"),
+        ("id,label\nn0,a\n", "id,time,x\nn0,1,5\nn0,1,6\n", "different rows for node 'n0'"),
+        ("id,label\nn0,a\n", "id,time,x\nn0,1,5\nn1,,6\n", "row 2 has no time"),
+        ("id,label\nn0,a\n", "id,time\nn0,1\n", "needs a column of numbers"),
+        ("id,label\nn0,a\n", "id,time,x\nn0,11,5\n", "stamped before its window starts"),
         ("id,label\nn0,a\n", "id,x\nstranger,1\n", "no node that LEMD trains on"),
     ],
 )
