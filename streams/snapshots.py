@@ -69,7 +69,9 @@ class Snapshot:
     def columns(self) -> EventColumns:
         """The events in time order, as positions in `nodes`. A bare edge is one event at `start`."""
         source, target = self.edges.T
-        return self.details or EventColumns(self.nodes, source, target, np.full(len(source), self.start))
+        return self.details or EventColumns(
+            self.nodes, source, target, np.full(len(source), float(self.start))
+        )
 
     @property
     def events(self) -> pd.DataFrame:

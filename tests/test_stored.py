@@ -29,7 +29,9 @@ def test_a_stored_model_gives_the_forecasts_and_link_scores_that_it_gave(folder)
     )
     assert np.array_equal(now.marginals["observed"], then.marginals["observed"])
     assert np.allclose(now.marginals["forecast"], then.marginals["forecast"], atol=0.02)
-    assert np.allclose(now.links["auc_random"], then.links["auc_random"], atol=0.01)
+    # Format 1's figure for LEMD had a term that is gone. Its log odds are compared in tests/models.
+    names = then.links.index.drop(["lemd"] * (then.summary["format"] == 1))
+    assert np.allclose(now.links.loc[names, "auc_random"], then.links.loc[names, "auc_random"], atol=0.01)
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)

@@ -21,6 +21,7 @@ from driftsim.simulator.metrics.server import Metrics, metrics_server
 from driftsim.simulator.report import write_report
 from driftsim.simulator.runs.fingerprint import fingerprint, input_files
 from driftsim.simulator.runs.folder import RunFolder
+from driftsim.simulator.runs.journal import Damaged
 from driftsim.simulator.runs.model import Model
 from driftsim.simulator.runs.ownership import REPORT
 from driftsim.simulator.runs.result import Result
@@ -104,9 +105,15 @@ class Deployment:
         self._stopped: str | None = None
         self._result: Result | None = None
         with computing(settings.common.device), ExitStack() as stack:
-            self.pipeline = Pipeline(model, settings, tasks, lateness, watch)
-            stack.enter_context(closing(self.pipeline.tables))
-            self.pipeline.start(folder)
+            while True:
+                self.pipeline = Pipeline(model, settings, tasks, lateness, watch)
+                stack.enter_context(closing(self.pipeline.tables))
+                try:
+                    self.pipeline.start(folder)
+                    break
+                except Damaged:
+                    if not (folder and folder.start_afresh()):
+                        raise
             if metrics:
                 self.pipeline.sinks.append(metrics.sink(self))
             self._owned.enter_context(stack.pop_all())

@@ -12,7 +12,7 @@ from driftsim.simulator.engine.stopwatch import Stopwatch
 from driftsim.simulator.engine.task import Record
 from driftsim.simulator.metrics.totals import Totals
 from driftsim.simulator.runs.folder import RunFolder
-from driftsim.simulator.runs.journal import DamagedJournal, Journal
+from driftsim.simulator.runs.journal import Damaged, Journal
 from driftsim.simulator.runs.model import Model
 from driftsim.simulator.runs.ownership import MODEL
 from driftsim.simulator.runs.tables import Tables
@@ -153,7 +153,9 @@ class Pipeline:
             try:
                 self._state.restore(state)
             except (*archive.DAMAGE, AttributeError, ImportError):
-                raise DamagedJournal(journal.path) from None
+                raise Damaged(journal.path) from None
+        self.tables.check(folder.work)
+        folder.reopen()
         self.tables.open(folder.work)
         self._redo(journal.entries(checkpointed=False))
         note(self._settings, f"Resuming the run in {folder.path} at window {self.engine.span.index}.")

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from driftsim.simulator.runs.journal import DamagedJournal, Journal
+from driftsim.simulator.runs.journal import Damaged, Journal
 from driftsim.simulator.runs.ownership import JOURNAL, MODEL, RECORDS, SUMMARY, refuse_inputs, run_files
 from driftsim.streams.archive import writing
 from driftsim.streams.errors import DriftsimError
@@ -23,6 +23,7 @@ class RunFolder:
     ) -> None:
         """Refuse at once a folder that holds another run. Nothing in it changes before `claim`."""
         self.path, self._fingerprint, self._overwrite, self._inputs = path, fingerprint, overwrite, inputs
+        self._afresh = False
         self._journals: dict[Path, Journal] = {}
         self.work, self.resumes = path, False
         """Where the run's files are written, and whether they are there from an earlier start."""
@@ -67,7 +68,7 @@ class RunFolder:
 
     def _is_this_run(self, stored: str | None) -> bool:
         """Format 1 had only the first half of a fingerprint."""
-        return stored in (self._fingerprint, self._fingerprint.partition(":")[0])
+        return not self._afresh and stored in (self._fingerprint, self._fingerprint.partition(":")[0])
 
     def _stored(self, folder: Path) -> str | None:
         """The fingerprint in a folder's journal, which stays locked from then on."""
@@ -75,7 +76,7 @@ class RunFolder:
             if folder not in self._journals and (folder / JOURNAL).exists():
                 self._journals[folder] = Journal(folder / JOURNAL)
             return self._journals[folder].get("fingerprint") if folder in self._journals else None
-        except DamagedJournal:
+        except Damaged:
             if not self._overwrite:
                 raise
             return "damaged"
@@ -86,7 +87,6 @@ class RunFolder:
         self._admit()
         with writing(self.work):
             if self.resumes:
-                (self.work / SUMMARY).unlink(missing_ok=True)
                 self._journals[self.work].upgrade()
                 return self._journals[self.work]
             self.work.mkdir(parents=True, exist_ok=True)
@@ -97,6 +97,18 @@ class RunFolder:
         self._journals[self.work].upgrade()
         self._journals[self.work].put("fingerprint", self._fingerprint)
         return self._journals[self.work]
+
+    def reopen(self) -> None:
+        """The run goes on, so the results that it wrote when it last stopped are no longer whole."""
+        with writing(self.work):
+            (self.work / SUMMARY).unlink(missing_ok=True)
+
+    def start_afresh(self) -> bool:
+        """Give up resuming a run that is damaged, if it may be replaced."""
+        if not (self._overwrite and self.resumes):
+            return False
+        self._afresh, self.resumes = True, False
+        return True
 
     def finish(self, keep_journal: bool) -> None:
         """The results are written: move them over any earlier run, and drop what only resuming needs."""

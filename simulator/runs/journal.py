@@ -22,7 +22,9 @@ PIECE = 2**26
 """SQLite takes no value over a gigabyte."""
 
 
-class DamagedJournal(DriftsimError):
+class Damaged(DriftsimError):
+    """A file that resuming needs cannot be used."""
+
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} is damaged, so its run cannot go on: --overwrite starts afresh")
 
@@ -42,7 +44,7 @@ class Journal:
                 self._db.executescript(f"PRAGMA synchronous = FULL; PRAGMA journal_size_limit = {PIECE}")
                 (self._format,) = self._db.execute("PRAGMA user_version").fetchone()
                 if self._db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                    raise DamagedJournal(path)
+                    raise Damaged(path)
             if self._format > FORMAT:
                 raise DriftsimError(f"{path} was written by a newer driftsim")
             if not self._format:
@@ -135,7 +137,7 @@ class Journal:
             if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                 raise DriftsimError(f"another run is writing to {self.path.parent}") from None
             if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
-                raise DamagedJournal(self.path) from None
+                raise Damaged(self.path) from None
             raise DriftsimError(f"cannot write {self.path}: {error}") from None
         except (sqlite3.DatabaseError, *archive.DAMAGE):
-            raise DamagedJournal(self.path) from None
+            raise Damaged(self.path) from None

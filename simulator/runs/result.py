@@ -65,7 +65,8 @@ class Result:
         return cls(summary, marginals, folder, **tables)
 
     def write_tables(self, folder: Path) -> None:
-        for name in self.summary["tables"]:
+        """But for windows.csv, which is there already if it has any row."""
+        for name in (name for name, rows in self.summary["tables"].items() if name != "windows" or not rows):
             frame, file = getattr(self, name), io.BytesIO()
             if name in CSV_TABLES:
                 frame.to_csv(file, index=False, lineterminator="\n")

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,41 +14,55 @@ import numpy as np
 import pandas as pd
 
 from driftsim.simulator.engine.task import Record, Row
+from driftsim.simulator.runs.journal import Damaged
 from driftsim.simulator.runs.ownership import CSV_TABLES, RECORDS, RECORDS_MARK
 from driftsim.streams import archive
 from driftsim.streams.arrays import Arrays
-from driftsim.streams.errors import DriftsimError
 from driftsim.streams.timeline import Timeline
 
 GROWING = "windows"
 """The one table that is written as the run goes, for those who watch it."""
+GROWING_FILE = f"{GROWING}.csv"
 EMPTY = {"windows": ["corrector"], "predictions": ["task", "predictor"]}
 
 
 class Tables:
     """Memory stays flat. A checkpoint holds the files' lengths, and what lies past them is written again."""
 
-    caches = ("_files",)
+    caches = ("_files", "_folder")
 
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
-        self._lengths = {RECORDS: 0, f"{GROWING}.csv": 0}
+        self._written = dict.fromkeys((RECORDS, GROWING_FILE), (0, 0))
+        """Each file's length and checksum."""
         self._files: dict[str, IO[bytes]] = {}
+
+    def check(self, folder: Path) -> None:
+        if not self._whole(folder / RECORDS):
+            raise Damaged(folder / RECORDS)
 
     def open(self, folder: Path | None) -> None:
         """Without a folder, the files have no name, and go when they are closed."""
-        self._folder, self._files = str(folder or tempfile.gettempdir()), {}
-        for name, length in self._lengths.items():
-            with archive.writing(path := Path(self._folder, name)):
+        self._folder, self._files = folder or Path(tempfile.gettempdir()), {}
+        # A spreadsheet may have saved the table in its own way. The records have all that it held.
+        if changed := bool(folder and not self._whole(folder / GROWING_FILE)):
+            self._written[GROWING_FILE] = 0, 0
+        for name, (length, _) in self._written.items():
+            with archive.writing(path := self._folder / name):
                 file = path.open("a+b", buffering=0) if folder else tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
                 self._files[name] = file
-                if file.seek(0, os.SEEK_END) < length:
-                    raise DriftsimError(
-                        f"{path} is cut short, so its run cannot go on: --overwrite starts afresh"
-                    )
                 file.truncate(length)
-        if not self._lengths[RECORDS]:
+        if not self._written[RECORDS][0]:
             self._write(RECORDS, RECORDS_MARK)
+        for header, _ in self._records() if changed else ():
+            self._grow(header["rows"])
+
+    def _whole(self, path: Path) -> bool:
+        (left, expected), checksum = self._written[path.name], 0
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            while block := file.read(min(left, 2**24)):
+                left, checksum = left - len(block), zlib.crc32(block, checksum)
+        return (left, checksum) == (0, expected)
 
     def add(self, record: Record) -> None:
         if not (any(record.rows.values()) or record.frames):
@@ -62,33 +77,34 @@ class Tables:
             arrays["marginals"] = np.array(list(record.marginals.values()))
         content = archive.dumps({**shared, "rows": rows, "marginals": list(record.marginals)}, arrays)
         self._write(RECORDS, len(content).to_bytes(8) + content)
-        if growing := rows.get(GROWING):
-            text, name = io.StringIO(), f"{GROWING}.csv"
-            header = [] if self._lengths[name] else [growing[0].keys()]
-            csv.writer(text, lineterminator="\n").writerows([*header, *(row.values() for row in growing)])
-            self._write(name, text.getvalue().encode())
+        self._grow(rows)
+
+    def _grow(self, rows: dict[str, list[Row]]) -> None:
+        if own := rows.get(GROWING):
+            text, header = io.StringIO(), [] if self._written[GROWING_FILE][0] else [own[0].keys()]
+            csv.writer(text, lineterminator="\n").writerows([*header, *(row.values() for row in own)])
+            self._write(GROWING_FILE, text.getvalue().encode())
 
     def _write(self, name: str, content: bytes) -> None:
-        file, rest = self._files[name], memoryview(content)
-        with archive.writing(Path(self._folder, name)):
-            file.seek(self._lengths[name])
+        file, rest, (length, checksum) = self._files[name], memoryview(content), self._written[name]
+        with archive.writing(self._folder / name):
+            file.seek(length)
             while rest:
                 rest = rest[file.write(rest) :]
-        self._lengths[name] += len(content)
+        self._written[name] = length + len(content), zlib.crc32(content, checksum)
 
     def before_save(self) -> None:
-        for name, file in self._files.items():
-            with archive.writing(Path(self._folder, name)):
-                os.fsync(file.fileno())
+        with archive.writing(self._folder / RECORDS):
+            os.fsync(self._files[RECORDS].fileno())
 
     def _records(self) -> Iterator[tuple[dict, Arrays]]:
-        file = self._files[RECORDS]
+        file, (length, _) = self._files[RECORDS], self._written[RECORDS]
         file.seek(len(RECORDS_MARK))
-        while file.tell() < self._lengths[RECORDS]:
+        while file.tell() < length:
             try:
-                yield archive.loads(file.read(min(int.from_bytes(file.read(8)), self._lengths[RECORDS])))
+                yield archive.loads(file.read(min(int.from_bytes(file.read(8)), length)))
             except archive.DAMAGE:
-                raise DriftsimError(f"{Path(self._folder, RECORDS)} is damaged") from None
+                raise Damaged(self._folder / RECORDS) from None
 
     def read(self) -> tuple[dict[str, pd.DataFrame], Arrays]:
         """Each table that has rows, and the marginals. A corrector that has failed has NaN from then on."""

@@ -129,8 +129,10 @@ def test_a_deployments_damaged_state_is_named(here, events, name):
     with Deployment("mail.model", out="state") as live:
         live.add(events)
     (path := here / "state" / name).write_bytes(path.read_bytes()[:9000])
-    with pytest.raises(DriftsimError, match=rf"{name} is (damaged|cut short).*--overwrite"):
+    with pytest.raises(DriftsimError, match=rf"{name} is damaged.*--overwrite"):
         Deployment("mail.model", out="state")
+    assert Result.load("state").summary["windows"] == 15
+    (here / "state/summary.json").unlink()
     with Deployment("mail.model", out="state", overwrite=True) as live:
         assert live.window.index == 24
     assert Result.load("state").summary["windows"] == 0
@@ -149,6 +151,15 @@ def test_a_damaged_result_gets_one_line_and_no_export(here, refused, name, damag
     line = refused("backfill", "run")
     assert name in line or "no finished run" in line
     assert not (here / "run/metrics.om").exists()
+
+
+def test_a_deployment_writes_again_a_table_that_a_spreadsheet_has_saved(here, events):
+    with Deployment("mail.model", out="state") as live:
+        live.add(events)
+    before = (path := here / "state/windows.csv").read_bytes()
+    path.write_bytes(before.replace(b"\n", b"\r\n"))
+    Deployment("mail.model", out="state").close()
+    assert path.read_bytes() == before
 
 
 def test_escape_codes_never_reach_the_terminal(here, capsys, refused):
