@@ -1,6 +1,7 @@
 """Correctors side by side, on one model. No corrector is called from anywhere else."""
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +15,24 @@ class Correction:
     model: Any
     """The shared model, or the corrector's own adapted copy."""
     target: Marginal | None
+    """(D,) the marginals to aim at."""
+    by_centre: Marginal | None = None
+    """(P, D) if the corrector named a target for each centre. `target` is then its mean."""
+
+    @classmethod
+    def of(cls, model: Any, named: Marginal | None) -> "Correction":
+        return (
+            cls(model, named.mean(0), named) if named is not None and named.ndim == 2 else cls(model, named)
+        )
 
 
 class CorrectorGroup:
     """For each window: `predict`, then once it is revealed `peek`, and `learn`. One that fails drops out."""
 
-    def __init__(self, correctors: CorrectorSet, model: Any) -> None:
+    def __init__(self, correctors: CorrectorSet, model: Any, copy: Callable[[Any], Any] = deepcopy) -> None:
+        """`copy` makes the private model of a corrector that adapts it."""
         distinct = {id(part): part for parts in correctors.values() for part in parts}
-        running = {key: RunningCorrector(part, model) for key, part in distinct.items()}
+        running = {key: RunningCorrector(part, model, copy) for key, part in distinct.items()}
         self._running = list(running.values())
         self._stacks = {name: [running[id(part)] for part in parts] for name, parts in correctors.items()}
         self.names = list(correctors)
@@ -58,7 +69,7 @@ class CorrectorGroup:
         """What each of these correctors last asked for, unless it has failed."""
         failures = self.failures
         stacks = {name: self._stacks[name] for name in names if name not in failures}
-        return {name: Correction(stack[0].model, stack[-1].target) for name, stack in stacks.items()}
+        return {name: Correction.of(stack[0].model, stack[-1].target) for name, stack in stacks.items()}
 
     def _working(self) -> list[RunningCorrector]:
         return [corrector for corrector in self._running if not corrector.failure]

@@ -9,10 +9,32 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftsim.streams.arrays import Arrays
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.state import is_ours
+
+NOT_FINITE = "Look for a division by zero, the logarithm of zero, or the mean of nothing."
+
+
+class BadOutput(DriftsimError):
+    """A plug-in returned something that cannot be used."""
+
+    def __init__(self, fault: str, cure: str = "") -> None:
+        super().__init__(fault)
+        self.cure = cure
+
+
+def as_numbers(output: Any, method: str) -> NDArray[np.float64]:
+    """A copy of what a plug-in's method returned."""
+    try:
+        return np.asarray(output).astype(np.float64, casting="same_kind")
+    except (TypeError, ValueError, RuntimeError):
+        raise BadOutput(
+            f"returned {type(output).__name__}, not an array of numbers",
+            f"End every path through {method} by returning a numpy array or a list of numbers.",
+        ) from None
 
 
 @contextmanager

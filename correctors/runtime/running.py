@@ -1,27 +1,27 @@
 """One corrector as the engine holds it: its output checked, and its faults kept from the others."""
 
-import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from driftsim.correctors.contract import Corrector, Marginal, Observation, Window
 from driftsim.correctors.oracle import Oracle
-from driftsim.correctors.runtime.guard import Guarded, blaming, defined_at
+from driftsim.correctors.runtime.guard import NOT_FINITE, BadOutput, Guarded, as_numbers, blaming, defined_at
 from driftsim.streams.arrays import frozen
-from driftsim.streams.errors import DriftsimError
 
 ROUNDING = 1e-6
 
 
 class RunningCorrector(Guarded):
-    def __init__(self, corrector: Corrector, model: Any) -> None:
+    def __init__(self, corrector: Corrector, model: Any, copy: Callable[[Any], Any]) -> None:
         super().__init__(corrector)
         self.adapts = hasattr(corrector, "adapt")
         with blaming("cannot copy the model for a corrector that adapts it"):
-            self.model = copy.deepcopy(model) if self.adapts else model
+            self.model = copy(model) if self.adapts else model
         self.sees_present = isinstance(corrector, Oracle)
         self.target: Marginal | None = None
+        """(D,) or (P, D), from `predict` until the window has been learnt from."""
 
     def predict(self, window: Window) -> None:
         with self.guard(window.index, "predict"):
@@ -34,6 +34,7 @@ class RunningCorrector(Guarded):
             self.target = self._checked(self.plug_in.peek(window, observation.marginal), window)
 
     def learn(self, observation: Observation) -> None:
+        self.target = None
         with self.guard(observation.window.index, "update"):
             self.plug_in.update(observation)
         if self.adapts and observation.window.part == "target" and not self.failure:
@@ -41,14 +42,24 @@ class RunningCorrector(Guarded):
                 self.plug_in.adapt(self.model, observation)
 
     def _checked(self, output: Any, window: Window) -> Marginal:
-        target = np.asarray(output)
-        if target.dtype.kind not in "biuf":
-            fault = f"{type(output).__name__}, not an array of numbers"
-        elif target.shape != window.forecast.shape:
-            fault = f"shape {target.shape}, not {window.forecast.shape}"
-        elif (outside := ~((target >= -ROUNDING) & (target <= 1 + ROUNDING))).any():
-            slot = int(outside.argmax())
-            fault = f"{target[slot]:.4g} in slot {slot}, outside [0, 1]".replace("nan", "NaN")
-        else:
-            return frozen(target.astype(np.float64).clip(0, 1))
-        raise DriftsimError(f"returned {fault}{defined_at(self.plug_in.predict)}")
+        shapes = [window.forecast.shape, window.context.packed.shape][: 1 + (window.pairs is None)]
+        try:
+            return checked_target(output, shapes)
+        except BadOutput as error:
+            raise BadOutput(f"{error}{defined_at(self.plug_in.predict)}", error.cure) from None
+
+
+def checked_target(output: Any, shapes: list[tuple[int, ...]]) -> Marginal:
+    target = as_numbers(output, "predict")
+    if target.shape not in shapes:
+        raise BadOutput(
+            f"returned shape {target.shape}, not {' or '.join(map(str, shapes))}",
+            "Return an array shaped like window.forecast, or one such row for each of window.centres.",
+        )
+    if len(outside := np.argwhere(~((target >= -ROUNDING) & (target <= 1 + ROUNDING)))):
+        value = target[tuple(outside[0])]
+        raise BadOutput(
+            f"returned {value:.4g} in slot {outside[0, -1]}, outside [0, 1]".replace("nan", "NaN"),
+            "Clip the result to [0, 1]." if np.isfinite(value) else NOT_FINITE,
+        )
+    return frozen(target.clip(0, 1))

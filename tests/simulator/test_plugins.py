@@ -27,7 +27,7 @@ class Faulty(Corrector):
     [
         ("1 / 0", "ZeroDivisionError: division by zero (models.py, line 7)"),
         ("window.forecast * float('nan')", "returned NaN in slot 0, outside [0, 1] (models.py, line 4)"),
-        ("window.forecast[:3]", "returned shape (3,), not (15,) (models.py, line 4)"),
+        ("window.forecast[:3]", "returned shape (3,), not (15,) or ("),
         ("window.forecast * 0 + 2", "returned 2 in slot 0, outside [0, 1] (models.py, line 4)"),
         ("None", "returned NoneType, not an array of numbers (models.py, line 4)"),
         ("window.forecast.fill(0)", "ValueError: assignment destination is read-only (models.py, line 7)"),

@@ -39,7 +39,8 @@ class Foresight:
 class BoundEstimator:
     """Constant time and memory a window. `probes` are correctors' outputs, which never reach the bound."""
 
-    def __init__(self, slots: int, covariates: int = 0, probes: int = 0) -> None:
+    def __init__(self, slots: int, covariates: int = 0, probes: int = 0, relative: bool = False) -> None:
+        self.relative, self._errors = relative, np.zeros(probes)
         self.past, self.windows, self._slots = Past(slots, covariates), 0, slots
         names, self._size = self.past.names, 0.0
         side = [name.startswith("covariate") for name in names]
@@ -64,12 +65,17 @@ class BoundEstimator:
         if counted and self.past.count >= WARM_UP:
             columns = np.array([marginal, *self.past.regressors(index, forecast, covariates).values()])
             outputs = np.reshape(probes, (-1, self._slots))
+            self._errors += ((outputs - marginal) ** 2).mean(1)
             self._pooled.add(np.concatenate([columns, outputs]).T[None], np.array([True]))
             short = np.ascontiguousarray(columns[self._short].T)
             gaps, free = zip(*(effect.remove(index, short) for effect in self._effects), strict=True)
             self._own.add(np.concatenate(gaps), np.concatenate(free))
             self.windows, self._size = self.windows + 1, self._size + float(marginal @ marginal)
         self.past.update(index, marginal, forecast, covariates)
+
+    def errors(self) -> list[float]:
+        """Each probe's mean squared error, over the bound's windows and on its scale."""
+        return (self._errors / max(self.windows, 1)).tolist()
 
     def bound(self, with_covariates: bool = True) -> Bound | None:
         """The least of the family's fits, or None with too few windows."""
