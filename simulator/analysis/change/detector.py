@@ -1,0 +1,196 @@
+"""The one answer to "has the stream changed?", which may be asked for after every window."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftsim.simulator.analysis.change.measuring import SHOWN, Meter, hashed
+from driftsim.simulator.analysis.change.memory import Floats, Horizon, Keys
+from driftsim.simulator.analysis.change.scan import LASTING, RECENT, Dates, Scan
+from driftsim.simulator.analysis.change.signals import COLUMNS, SIGNALS, signal
+from driftsim.streams.snapshots import Snapshot, SourcePeriod
+from driftsim.streams.timeline import Timeline
+
+SURE, SUSPECT = np.log(150), np.log(15)
+"""The log evidence, in any one signal, that raises an alarm, and that forbids the answer `steady`."""
+REACH = 2.6
+"""Standard errors on each side of a shift's estimate: a 99% interval."""
+NEEDED = ("edges", "new_nodes", "new_pairs")
+"""A stream is steady only if a large change in these is ruled out."""
+LONGEST_SOURCE = 2048
+SETTLING = 12
+"""Windows at a signal's new level before that becomes its reference."""
+DOUBT = 48
+"""Windows for which a suspicion stands."""
+LATELY = 7
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One signal's change, as it stood when its evidence was greatest."""
+
+    alarm: int
+    at: int
+    evidence: float
+    before: float
+    after: float
+
+
+class ChangeDetector:
+    """Hand it every snapshot in order, empty ones too. Windows that are left out are unknown, not empty."""
+
+    def __init__(self, period: SourcePeriod, timeline: Timeline) -> None:
+        self._period, self._timeline = period, timeline
+        # Training is 70% of the source period, but for a gap after a stray first event.
+        self._horizon = Horizon.of(min(period.target, round((period.target - period.stopping) / 0.3) + 4))
+        # No model has been trained on what follows the training windows, so a change there counts.
+        self._earliest = max(min(period.stopping, period.target - 2 * LASTING), period.target - RECENT // 2)
+        self._meter = Meter(self._horizon)
+        self._source: deque[tuple[int, Floats]] = deque(maxlen=LONGEST_SOURCE)
+        self._filled, self._empty_run, self._index = 0, 0, -1
+        self._scan: Scan | None = None
+        self._dates: Dates | None = None
+        self._open: dict[int, Finding] = {}
+        self._closed: dict[int, Finding] = {}
+        self._fired: list[int] = []
+        self._doubted = np.full(len(COLUMNS), -np.inf)
+        self.readings: dict[str, float] = {}
+        """The latest window's signals in their own units, without those that it cannot tell."""
+
+    @property
+    def alarms(self) -> list[int]:
+        """A change that is found before the split raises its alarm in the first target window."""
+        return self._fired.copy()
+
+    def update(self, snapshot: Snapshot, keys: Keys | None = None) -> bool:
+        """Whether this window raises an alarm. `keys` are `hashed(snapshot.nodes)`, if they are at hand."""
+        if len(snapshot.edges) and self._scan is None and self._empty_run > max(10, 5 * self._filled):
+            self._meter, self._filled = Meter(self._horizon), 0
+            self._source.clear()
+        self._empty_run = 0 if len(snapshot.edges) else self._empty_run + 1
+        self._filled += not self._empty_run
+        if self._empty_run > 2 * RECENT and snapshot.index != self._period.target:
+            self._index = snapshot.index
+            return False
+        reading = self._meter.read(snapshot, hashed(snapshot.nodes) if keys is None else keys)
+        shown = zip(self._meter.names, reading[SHOWN].tolist(), strict=False)
+        self.readings = {name: value for name, value in shown if np.isfinite(value)}
+        return self.take(snapshot.index, reading)
+
+    def take(self, index: int, reading: Floats) -> bool:
+        """As `update`, from the meter's reading."""
+        self._index, alarms = index, len(self._fired)
+        if index < self._period.target:
+            self._source.append((index, reading))
+            return False
+        if self._scan is None and self._source:
+            self._start()
+        if self._scan:
+            self._scan.add(index, reading)
+            self._test(self._scan, index)
+        return len(self._fired) > alarms
+
+    def _start(self) -> None:
+        indexes, readings = (np.array(column) for column in zip(*self._source, strict=True))
+        self._source.clear()
+        self._scan = scan = Scan(indexes, readings, self._timeline.seconds, self._earliest)
+        for index, reading in zip(indexes.tolist(), readings, strict=True):
+            scan.add(index, reading)
+            if index >= self._earliest + LASTING - 1:
+                self._test(scan, index)
+
+    def _test(self, scan: Scan, index: int) -> None:
+        self._dates = dates = scan.dates()
+        evidence = np.logaddexp.reduce(dates.evidence, axis=1)
+        self._doubted[evidence >= SUSPECT] = index
+        for column in np.flatnonzero(evidence >= SURE).tolist():
+            if column not in self._open or evidence[column] > self._open[column].evidence:
+                self._find(scan, dates, column, float(evidence[column]))
+        for column, finding in list(self._open.items()):
+            settled = finding.at + COLUMNS[column].remembers * (self._horizon.lag + self._horizon.span)
+            if index >= max(settled, finding.alarm) + SETTLING:
+                scan.restart(column, settled)
+                self._closed[column] = self._clearest(column) or finding
+                del self._open[column]
+
+    def _find(self, scan: Scan, dates: Dates, column: int, evidence: float) -> None:
+        own, kind = dates.evidence[column], COLUMNS[column]
+        at = _middle(dates.windows, own)
+        before, after = (float(means[column]) for means in scan.around(at))
+        # With few events a window, a share's arcsine is biased. Its pooled value is not.
+        if kind.style == "%" and abs(kind.tested(after) - kind.tested(before)) < kind.least / 2:
+            return
+        if column not in self._open and (not self._fired or at > self._fired[-1]):
+            self._fired.append(self._index)
+        alarm = self._open[column].alarm if column in self._open else self._index
+        self._open[column] = Finding(alarm, at, evidence, before, after)
+
+    def _clearest(self, column: int) -> Finding | None:
+        found = [findings[column] for findings in (self._closed, self._open) if column in findings]
+        return max(found, key=lambda finding: finding.evidence, default=None)
+
+    def answer(self) -> dict[str, Any]:
+        """The summary's `change`. `signals` are those that the status rests on, the clearest first."""
+        signals = self._signals()
+        moved = {name: found for name, found in signals.items() if found["status"] == "changed"}
+        if moved:
+            moved = dict(sorted(moved.items(), key=lambda item: -item[1]["evidence"]))
+            status, at = "changed", moved[next(iter(moved))]["at"]
+        else:
+            sure = all(name in signals and signals[name]["status"] == "steady" for name in NEEDED)
+            calm = not any(found["suspect"] for found in signals.values())
+            status, at = "steady" if sure and calm else "unknown", None
+        season = self._scan.season.length if self._scan else 1
+        return {
+            "status": status,
+            "at": at,
+            "date": None if at is None else self._timeline.label(self._timeline.start(at)),
+            "signals": moved or signals,
+            "other_signals": {name: found for name, found in signals.items() if moved and name not in moved},
+            "season": season if season > 1 else None,
+        }
+
+    def _signals(self) -> dict[str, dict[str, Any]]:
+        if not (self._scan and (dates := self._dates)):
+            return {}
+        evidence = np.logaddexp.reduce(dates.evidence, axis=1)
+        suspect = (self._doubted > self._index - DOUBT) | self._scan.far_off()
+        before, after = self._scan.around(self._period.target)
+        lately = self._scan.around(self._index + 1 - max(LATELY, self._scan.season.length))[1]
+        place = min(int(dates.windows.searchsorted(self._period.target)), len(dates.windows) - 1)
+        signals = {}
+        for column, name in enumerate(self._meter.names):
+            kind, found = signal(name), {"status": "unknown", "at": None, "low": None, "high": None}
+            found |= {"before": before[column], "after": after[column], "evidence": max(evidence[column], 0)}
+            if finding := self._clearest(column):
+                found |= {key: getattr(finding, key) for key in ("at", "before", "after", "evidence")}
+                found["status"] = "changed"
+            elif dates.enough[column, place]:
+                # A break shows in a signal with a memory for few windows, which is all that there is to go on.
+                brief = max(place, len(dates.windows) - self._horizon.lag) if kind.remembers else place
+                error = dates.error[column, [place, brief if dates.enough[column, brief] else place]].max()
+                shifts = dates.size[column, place] + REACH * error * np.array([-1, 1])
+                # A change just before the split is part of the source period, and hides from that comparison.
+                early = dates.enough[column] & (dates.windows >= self._earliest) & (dates.windows <= self._period.target)
+                reaches = np.abs(dates.size[column, early]) + REACH * dates.error[column, early]
+                if max(*np.abs(shifts), *reaches) < kind.large and not suspect[column]:
+                    found["status"] = "steady"
+                if name in SIGNALS and not name.startswith("weight") or kind.style == "%":
+                    found["low"], found["high"] = kind.shifted(before[column], shifts)
+            if finding or np.isfinite([before[column], after[column]]).any():
+                found |= {"lately": lately[column], "suspect": bool(suspect[column] and not finding)}
+                signals[name] = {key: _plain(value) for key, value in found.items()}
+        return signals
+
+
+def _middle(windows: NDArray[np.int64], evidence: Floats) -> int:
+    """The posterior's median, which is nearer the truth on average than its mode."""
+    chances = np.exp(evidence - evidence.max()).cumsum()
+    return int(windows[chances.searchsorted(chances[-1] / 2)])
+
+
+def _plain(value: Any) -> Any:
+    return (float(value) if np.isfinite(value) else None) if isinstance(value, float) else value
