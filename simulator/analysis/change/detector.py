@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 
 from driftsim.simulator.analysis.change.measuring import SHOWN, Meter, hashed
 from driftsim.simulator.analysis.change.memory import Floats, Horizon, Keys
-from driftsim.simulator.analysis.change.scan import LASTING, RECENT, Dates, Scan
-from driftsim.simulator.analysis.change.signals import COLUMNS, SIGNALS, signal
+from driftsim.simulator.analysis.change.scan import FEWEST_BEFORE, LASTING, RECENT, Dates, Scan
+from driftsim.simulator.analysis.change.signals import COLUMNS, COUNTS, signal
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 from driftsim.streams.timeline import Timeline
 
@@ -50,7 +51,8 @@ class ChangeDetector:
         self._earliest = max(min(period.stopping, period.target - 2 * LASTING), period.target - RECENT // 2)
         self._meter = Meter(self._horizon)
         self._source: deque[tuple[int, Floats]] = deque(maxlen=LONGEST_SOURCE)
-        self._filled, self._empty_run, self._index = 0, 0, -1
+        self._sizes: list[int] = []
+        self._empty_run, self._index = 0, -1
         self._scan: Scan | None = None
         self._dates: Dates | None = None
         self._open: dict[int, Finding] = {}
@@ -67,11 +69,9 @@ class ChangeDetector:
 
     def update(self, snapshot: Snapshot, keys: Keys | None = None) -> bool:
         """Whether this window raises an alarm. `keys` are `hashed(snapshot.nodes)`, if they are at hand."""
-        if len(snapshot.edges) and self._scan is None and self._empty_run > max(10, 5 * self._filled):
-            self._meter, self._filled = Meter(self._horizon), 0
-            self._source.clear()
+        if len(snapshot.edges) and snapshot.index < self._period.target:
+            self._find_start(snapshot)
         self._empty_run = 0 if len(snapshot.edges) else self._empty_run + 1
-        self._filled += not self._empty_run
         if self._empty_run > 2 * RECENT and snapshot.index != self._period.target:
             self._index = snapshot.index
             return False
@@ -79,6 +79,18 @@ class ChangeDetector:
         shown = zip(self._meter.names, reading[SHOWN].tolist(), strict=False)
         self.readings = {name: value for name, value in shown if np.isfinite(value)}
         return self.take(snapshot.index, reading)
+
+    def _find_start(self, snapshot: Snapshot) -> None:
+        """A stray first event, or a first trickle, would give the meter a memory far too small."""
+        sizes, lag, span = self._sizes, self._horizon.lag, self._horizon.span
+        stray = self._empty_run > max(10, 5 * len(sizes))
+        in_time = snapshot.index + lag + span + FEWEST_BEFORE <= self._period.target - LASTING
+        grown = in_time and len(sizes) >= max(span, LASTING) and min(sizes[-3:]) > 3 * fmean(sizes[:span])
+        if stray or grown:
+            self._meter, self._sizes = Meter(self._horizon), []
+            for _, reading in self._source:
+                reading[:, 0 if stray else 2 * len(COUNTS) :] = np.nan
+        self._sizes.append(len(snapshot.edges))
 
     def take(self, index: int, reading: Floats) -> bool:
         """As `update`, from the meter's reading."""
@@ -105,6 +117,9 @@ class ChangeDetector:
     def _test(self, scan: Scan, index: int) -> None:
         self._dates = dates = scan.dates()
         evidence = np.logaddexp.reduce(dates.evidence, axis=1)
+        if index < self._period.target:
+            # A lull that was over by the split is part of the source period. A break is not undone so.
+            evidence[[not kind.remembers for kind in COLUMNS]] = -np.inf
         self._doubted[evidence >= SUSPECT] = index
         for column in np.flatnonzero(evidence >= SURE).tolist():
             if column not in self._open or evidence[column] > self._open[column].evidence:
@@ -122,6 +137,8 @@ class ChangeDetector:
         before, after = (float(means[column]) for means in scan.around(at))
         # With few events a window, a share's arcsine is biased. Its pooled value is not.
         if kind.style == "%" and abs(kind.tested(after) - kind.tested(before)) < kind.least / 2:
+            return
+        if column not in self._open and not scan.holds(column, at):
             return
         if column not in self._open and (not self._fired or at > self._fired[-1]):
             self._fired.append(self._index)
@@ -178,8 +195,10 @@ class ChangeDetector:
                 reaches = np.abs(dates.size[column, early]) + REACH * dates.error[column, early]
                 if max(*np.abs(shifts), *reaches) < kind.large and not suspect[column]:
                     found["status"] = "steady"
-                if name in SIGNALS and not name.startswith("weight") or kind.style == "%":
+                if kind.scale == "log" or kind.style == "%":
                     found["low"], found["high"] = kind.shifted(before[column], shifts)
+            if name in signals and signals[name]["at"] is not None and signals[name]["evidence"] >= found["evidence"]:
+                continue
             if finding or np.isfinite([before[column], after[column]]).any():
                 found |= {"lately": lately[column], "suspect": bool(suspect[column] and not finding)}
                 signals[name] = {key: _plain(value) for key, value in found.items()}

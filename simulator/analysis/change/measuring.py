@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from driftsim.simulator.analysis.change.memory import FEWEST_KEPT, Floats, Horizon, Keys, Memory
-from driftsim.simulator.analysis.change.signals import CATEGORY, COLUMNS, SIGNALS, WATCHED_CATEGORIES
+from driftsim.simulator.analysis.change.signals import CATEGORY, COLUMNS, COUNTS, NAMES, WATCHED_CATEGORIES
 from driftsim.streams.columns import EventColumns
 from driftsim.streams.pairs import pair_keys
 from driftsim.streams.snapshots import Snapshot
@@ -29,7 +29,7 @@ class Meter:
     """Reads snapshots in order. A signal that a snapshot cannot tell is NaN."""
 
     def __init__(self, horizon: Horizon) -> None:
-        self.names = list(SIGNALS)
+        self.names = list(NAMES)
         """The columns of a reading. The busiest categories join once they are known."""
         self._span = horizon.span
         self._nodes, self._pairs, self._categories = (Memory(horizon) for _ in range(3))
@@ -43,8 +43,9 @@ class Meter:
         reading = np.full((3, len(COLUMNS)), np.nan)
         for name, shown, amount, size in self._found(snapshot, keys):
             if size:
-                column = self.names.index(name)
+                column = self.names.index(name, len(COUNTS))
                 reading[:, column] = shown, COLUMNS[column].tested(amount), size
+        reading[:, : len(COUNTS)] = reading[:, len(COUNTS) : 2 * len(COUNTS)]
         return reading
 
     def _found(self, snapshot: Snapshot, keys: Keys) -> Found:
@@ -127,7 +128,7 @@ class Meter:
         if self._with_categories == FEWEST_KEPT:
             self.names += [CATEGORY + name for name, _ in self._first_categories.most_common(WATCHED_CATEGORIES)]
             self._first_categories.clear()
-        for name in self.names[len(SIGNALS) :]:
+        for name in self.names[len(NAMES) :]:
             share = counts[names == name.removeprefix(CATEGORY)].sum() / len(codes)
             yield name, share, share, len(codes)
 

@@ -9,7 +9,7 @@ from driftsim.simulator.analysis.change import steps
 from driftsim.simulator.analysis.change.measuring import SHOWN, SIZE, TESTED
 from driftsim.simulator.analysis.change.memory import Floats
 from driftsim.simulator.analysis.change.seasons import Season
-from driftsim.simulator.analysis.change.signals import COLUMNS
+from driftsim.simulator.analysis.change.signals import COLUMNS, COUNTS
 
 RECENT = 128
 """How many windows back a change can be dated."""
@@ -18,12 +18,12 @@ LASTING = 5
 TRIM = 2.0
 """In standard deviations from the median of the neighbouring windows."""
 FEWEST_BEFORE = 8
-COUNTS = 3
+_COUNTED = 2 * len(COUNTS)
 """The first columns are counts, whose noise follows from their expected size."""
 
 LEAST = np.array([signal.least for signal in COLUMNS])
 _LOG = np.array([signal.scale == "log" for signal in COLUMNS])
-_TRUST, _ODDS = np.array([(signal.trust, signal.odds) for signal in COLUMNS]).T[..., None]
+_TRUST, _ODDS = np.array([(0.9 if signal.lingers else 1, signal.odds) for signal in COLUMNS]).T[..., None]
 _RAW, _CLEAN, _NOISE, _SHOWN, _SHARE = range(5)
 
 
@@ -48,6 +48,7 @@ class Scan:
         """`source` is (windows, 3, columns). It sets the season and the scales, and is yet to be added."""
         width = len(COLUMNS)
         self.season = Season.fit(indexes, source[:, TESTED], seconds)
+        self._later = earliest - max(indexes[-1] + 1 - earliest, FEWEST_BEFORE)
         self._patience = max(len(indexes), 20)
         self._earliest, self._reference_end = np.full(width, earliest), np.full(width, indexes[-1] + 1)
         self._windows = indexes[:1] - 1
@@ -55,6 +56,7 @@ class Scan:
         self._sums, self._totals = np.zeros((4, len(steps.PHI), width)), np.zeros((2, width))
         self._centre, self._extra, self._spread = np.zeros(width), np.ones(width), np.ones(width)
         values = source[:, TESTED] - self.season.at(indexes)
+        values[indexes < self._later, : len(COUNTS)] = np.nan
         self._centre = _median(values.T)
         rows = np.stack([self._row(index, reading) for index, reading in zip(indexes, source, strict=True)], -1)
         for column in range(width):
@@ -99,6 +101,15 @@ class Scan:
         with np.errstate(invalid="ignore"):
             return before[0] / before[1], after[0] / after[1]
 
+    def holds(self, column: int, window: int) -> bool:
+        """Whether the latest windows are still at the level that began in this one."""
+        values = self._rows[_CLEAN, column]
+        known = np.isfinite(values)
+        before, after = values[known & (self._windows < window)], values[known & (self._windows >= window)]
+        level = np.median(before) if len(before) >= FEWEST_BEFORE else 0
+        step = after.mean() - level
+        return bool((after[-LASTING:].mean() - level) * step >= step**2 / 2)
+
     def far_off(self) -> NDArray[np.bool_]:
         """Whether the latest three windows may be the start of a break."""
         scores = self._rows[_RAW, :, -3:] / self._deviations(slice(-3, None))
@@ -120,9 +131,11 @@ class Scan:
         self._centre = np.where(np.isnan(self._centre), reading[TESTED], self._centre)
         expected = self._centre + self.season.at(index)
         value, size, share = reading[TESTED] - expected, reading[SIZE].copy(), reading[SIZE].copy()
-        size[:COUNTS], share[:COUNTS] = np.exp(expected[:COUNTS]), np.sign(share[:COUNTS])
+        size[:_COUNTED], share[:_COUNTED] = np.exp(expected[:_COUNTED]), np.sign(share[:_COUNTED])
+        if index < self._later:
+            value[: len(COUNTS)] = share[: len(COUNTS)] = np.nan
         # Nights that are always empty have no noise, and would make the days look calmer than they are.
-        value[:COUNTS][(size[:COUNTS] < 2) & (self.season.at(index)[:COUNTS] < 0)] = np.nan
+        value[:_COUNTED][(size[:_COUNTED] < 2) & (self.season.at(index)[:_COUNTED] < 0)] = np.nan
         return np.stack([value, value, np.where(_LOG, 1, 0.25) / size, reading[SHOWN], share])
 
     def _measure_noise(self, column: int, rows: Floats) -> None:

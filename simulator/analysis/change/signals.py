@@ -1,6 +1,6 @@
 """What is watched in a stream, on which scale, and the words for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -21,8 +21,8 @@ class Signal:
     """It compares a window with earlier ones, so a break shows in it only until they have passed."""
     odds: float = 0.5
     """Its share of the false alarms that are allowed. The plainest signals get the most."""
-    trust: float = 1.0
-    """Below 1 where a window's noise lingers longer than an AR(1) model allows for."""
+    lingers: bool = False
+    """What is new in one window is new in the next few too, for longer than an AR(1) model allows."""
 
     def tested(self, value: float) -> float:
         return float(np.log(value) if self.scale == "log" else np.arcsin(np.sqrt(min(max(value, 0), 1))))
@@ -36,7 +36,7 @@ class Signal:
     @property
     def least(self) -> float:
         """A smaller shift is no change, however sure: a factor of 1.16, or a share going from 50% to 54%."""
-        return 0.15 if self.scale == "log" else 0.04
+        return 0.15 if self.scale == "log" else 0.1 if self.lingers else 0.04
 
     @property
     def large(self) -> float:
@@ -57,8 +57,8 @@ SIGNALS = {
     "edges": Signal("edges a window", "log", "number", odds=3),
     "events": Signal("events a window", "log", "number", odds=3),
     "nodes": Signal("active nodes a window", "log", "number", odds=1),
-    "new_nodes": Signal("edge ends at nodes not seen lately", remembers=True, odds=1, trust=0.7),
-    "new_pairs": Signal("edges between pairs not seen lately", remembers=True, odds=1, trust=0.7),
+    "new_nodes": Signal("edge ends at nodes not seen lately", remembers=True, odds=1, lingers=True),
+    "new_pairs": Signal("edges between pairs not seen lately", remembers=True, odds=1, lingers=True),
     "concentration": Signal("the chance that two edges share a node", "log"),
     "triangles": Signal("two-step paths that a triangle closes"),
     "reciprocity": Signal("edges with events both ways"),
@@ -70,8 +70,18 @@ SIGNALS = {
 }
 """The weights are tested by their ranks among the stream's first weights, which are shares."""
 
-COLUMNS = [*SIGNALS.values(), *[Signal("")] * WATCHED_CATEGORIES]
-"""The order of a window's readings. The last are the shares of the busiest categories."""
+COUNTS = ["edges", "events", "nodes"]
+NAMES = [*COUNTS, *SIGNALS]
+COLUMNS = [
+    *(replace(SIGNALS[name], odds=SIGNALS[name].odds / 4) for name in COUNTS),
+    *SIGNALS.values(),
+    *[Signal("")] * WATCHED_CATEGORIES,
+]
+"""The order of a window's readings, which end with the shares of the busiest categories.
+
+The counts come twice. The first three are held against the later part of the source period alone, because a
+stream that grew from nothing has had every level, and could otherwise fall back to nothing unnoticed.
+"""
 
 
 def signal(name: str) -> Signal:

@@ -13,8 +13,10 @@ import numpy as np
 from driftsim.simulator.analysis.change.memory import Floats
 
 # A wander slower than these is not chance: it is the drift that is being looked for.
-PHI = np.array([0.0, 0.2, 0.4, 0.55, 0.7, 0.8])[:, None, None]
-PHI_PRIOR = np.log([0.32, 0.17, 0.22, 0.2, 0.07, 0.02])[:, None]
+PHI = np.array([0.0, 0.2, 0.4, 0.55, 0.7, 0.8, 0.55, 0.7, 0.8])[:, None, None]
+PHI_PRIOR = np.log([0.32, 0.17, 0.22, 0.15, 0.04, 0.01, 0.05, 0.03, 0.01])[:, None]
+GRADUAL = (np.arange(len(PHI)) >= 6)[:, None, None]
+"""In the last three, the series does not jump to its new level, but drifts there at the pace of phi."""
 USUAL_STEP = 2.0
 """The scale of delta's Cauchy prior, in standard deviations of a window."""
 
@@ -51,7 +53,7 @@ class Steps:
         y, u = _whitened(values, weights)
         own = _terms(y, u, weights)
         count, yy, uu, uy = (earlier + own.sum(-1))[..., None]
-        uu, freedom, first = uu + 1e-12, np.maximum(count - 1, 1), weights[:, 1:]
+        uu, freedom, first = uu + 1e-12, np.maximum(count - 1, 1), np.where(GRADUAL, u, weights[:, 1:])
         later_uu, later_uy = own[2:].sum(-1, keepdims=True) - own[2:].cumsum(-1)
         overlap = first * u + later_uu
         information = np.maximum(first**2 + later_uu - overlap**2 / uu, 1e-9)
