@@ -1,5 +1,6 @@
 """The one answer to "has the stream changed?", which may be asked for after every window."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from statistics import fmean
@@ -46,7 +47,8 @@ class ChangeDetector:
     def __init__(self, period: SourcePeriod, timeline: Timeline) -> None:
         self._period, self._timeline = period, timeline
         # Training is 70% of the source period, but for a gap after a stray first event.
-        self._horizon = Horizon.of(min(period.target, round((period.target - period.stopping) / 0.3) + 4))
+        self.source_windows = min(period.target, round((period.target - period.stopping) / 0.3) + 4)
+        self._horizon = Horizon.of(self.source_windows)
         # No model has been trained on what follows the training windows, so a change there counts.
         self._earliest = max(min(period.stopping, period.target - 2 * LASTING), period.target - RECENT // 2)
         self._meter = Meter(self._horizon)
@@ -76,9 +78,16 @@ class ChangeDetector:
             self._index = snapshot.index
             return False
         reading = self._meter.read(snapshot, hashed(snapshot.nodes) if keys is None else keys)
-        shown = zip(self._meter.names, reading[SHOWN].tolist(), strict=False)
-        self.readings = {name: value for name, value in shown if np.isfinite(value)}
+        self.readings = self._named(reading)
         return self.take(snapshot.index, reading)
+
+    def source_readings(self) -> list[tuple[int, dict[str, float]]]:
+        """The `readings` of each source window, until the first target window has been taken."""
+        return [(index, named) for index, reading in self._source if (named := self._named(reading))]
+
+    def _named(self, reading: Floats) -> dict[str, float]:
+        shown = zip(self._meter.names, reading[SHOWN].tolist(), strict=False)
+        return {name: value for name, value in shown if math.isfinite(value)}
 
     def _find_start(self, snapshot: Snapshot) -> None:
         """A stray first event, or a first trickle, would give the meter a memory far too small."""

@@ -1,7 +1,9 @@
-"""Its keys of the summary."""
+"""Its keys of the summary. docs/verdict.md describes them."""
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
 
 class ChangeSummary(TypedDict):
-    pass
+    change: dict[str, Any]
+    alarms: list[int]
+    movers: dict[str, Any]
