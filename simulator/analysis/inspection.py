@@ -1,31 +1,43 @@
-"""What a data set holds and how its marginals move, with no training and no torch."""
+"""What a data set holds, whether it changes and how its marginals move, with no training and no torch."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from driftsim.simulator.analysis.bound.estimator import FEWEST_WINDOWS, WARM_UP, BoundEstimator
+from driftsim.simulator.analysis.change.segments import Segments
+from driftsim.simulator.analysis.change.watch import Watch
+from driftsim.simulator.analysis.verdict import stream
 from driftsim.simulator.engine.inputs import load
+from driftsim.simulator.runs.text import change_tables
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.terminal import number, paragraphs, table
-from driftsim.streams.binning import bin_events
+from driftsim.streams.binning import Windows, bin_events
+from driftsim.streams.cutting import cut
+from driftsim.streams.errors import DriftsimError
+from driftsim.streams.events import Events
 from driftsim.streams.marginals.increments import Increments
 from driftsim.streams.marginals.sampling_noise import sampling_noise
+from driftsim.streams.settings import CutSettings
+from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.tokens.tokeniser import Tokeniser
 
 SLOTS_SHOWN = 6
 
 
 def inspect(data: Any, **options: Any) -> dict[str, Any]:
-    """The figures of `driftsim inspect --json`. They cover the whole file, not just its target period."""
+    """The figures of `driftsim inspect --json`. The floor and the increments cover the whole file."""
     settings = Settings.of(**options)
     events, cutting = load(data, settings)
-    windows = bin_events(events, cutting.every)
+    segments = Segments.read(settings.change.segments, settings.read.encoding, events.bipartite)
+    windows, watch, about = _cut(events, cutting, segments)
+    events = windows.events
     tokeniser = Tokeniser(settings.tokens, settings.common.seed)
     slots = tokeniser.layout.slots
     estimator, increments, noise = BoundEstimator(slots), Increments(slots), []
-    for index, pool, tokens in tokeniser.tokenise(windows.snapshots()):
+    for index, pool, tokens in tokeniser.tokenise(_watched(windows, watch)):
         marginal = tokens.mean(0)
         estimator.update(index, marginal, np.zeros(slots), np.empty(0))
         increments.update(index, marginal)
@@ -33,6 +45,9 @@ def inspect(data: Any, **options: Any) -> dict[str, Any]:
     bound, pooled = estimator.bound(), increments.statistics()
     share = min(1.0, float(np.mean(noise)) / bound.variance) if bound and bound.variance else None
     each = {name: increments.statistics(slot) for slot, name in enumerate(tokeniser.layout.names)}
+    if watch:
+        about |= watch.answers()
+        about["verdict"] = [*stream.change(about), *stream.whom(about)]
     return {
         "format": 1,
         "data": events.name,
@@ -45,11 +60,43 @@ def inspect(data: Any, **options: Any) -> dict[str, Any]:
         "last": windows.timeline.label(events.time.max()),
         "every": windows.timeline.every,
         "notes": [*events.notes, *windows.notes],
+        **about,
         "season": estimator.past.seasons.season,
         "bound": bound and asdict(bound) | {"noise_share": share, "from": "the stream alone"},
         "increments": pooled and asdict(pooled),
         "slots": {name: asdict(statistics) for name, statistics in each.items() if statistics},
     }
+
+
+def _cut(
+    events: Events, cutting: CutSettings, segments: Segments | None
+) -> tuple[Windows, Watch | None, dict[str, Any]]:
+    """As `run` cuts it. A file that is too short to split is still described."""
+    try:
+        whole = cut(events, cutting)
+    except DriftsimError as error:
+        if cutting.split is not None:
+            raise
+        change = {
+            "status": "unknown",
+            "at": None,
+            "date": None,
+            "signals": {},
+            "other_signals": {},
+            "season": None,
+        }
+        verdict = [f"It is unknown whether the stream is as it was: {error}."]
+        about = {"change": change, "alarms": [], "movers": None, "verdict": verdict}
+        return bin_events(events, cutting.every), None, about
+    about = {"timeline": whole.timeline.to_json(), "period": asdict(whole.period)}
+    return whole, Watch(whole.period, whole.timeline, segments), about
+
+
+def _watched(windows: Windows, watch: Watch | None) -> Iterator[Snapshot]:
+    for snapshot in windows.snapshots():
+        if watch:
+            watch.update(snapshot)
+        yield snapshot
 
 
 def describe(found: dict[str, Any]) -> str:
@@ -87,10 +134,8 @@ def describe(found: dict[str, Any]) -> str:
             f"It wins in {sum(slot['extrapolation_wins'] for slot in moving.values())} of "
             f"the {len(moving)} slots that move."
         )
-        said.append(
-            "Sampling noise alone gives an autocorrelation near -0.5. To test for drift, use driftsim run."
-        )
-    return "\n\n".join([*blocks, paragraphs(said)])
+        said.append("Sampling noise alone gives an autocorrelation near -0.5.")
+    return "\n\n".join([*blocks, paragraphs(said), *change_tables(found), paragraphs(found["verdict"])])
 
 
 def _row(name: str, slot: dict[str, Any]) -> list[str]:

@@ -1,15 +1,17 @@
-"""show what was read and how the marginals move, without training"""
+"""show what was read and whether the stream changed, without training"""
 
 import argparse
 import json
 
-from driftsim.simulator.cli.options import add_data, add_groups, given
+from driftsim.simulator.cli.options import add_data, add_fields, add_groups, given
+from driftsim.simulator.tasks.change.settings import ChangeSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
     parser.add_argument("--json", action="store_true", help="print JSON, with every slot's statistics")
     add_groups(parser, "read", "cut", "common", "tokens")
+    add_fields(parser, ChangeSettings, "change", "segments")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -65,7 +65,7 @@ def test_the_figures_follow_from_the_saved_marginals(result):
 
 def test_a_busier_target_period_is_called_drift_and_adapting_lowers_the_loss(result):
     assert result.summary["drift"]["detected"]
-    assert result.summary["verdict"][0].startswith("The stream has drifted")
+    assert result.summary["verdict"][0].startswith("The stream changed on 2024-01-25")
     loss = result.correctors["loss"]
     assert loss["tta+anchor"] == loss["tta"] < loss["none"] == loss["anchor"]
 

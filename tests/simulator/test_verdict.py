@@ -4,7 +4,6 @@ import pytest
 from scipy.signal import lfilter
 
 from driftsim.simulator import replay
-from driftsim.simulator.analysis.alarms import DriftAlarm
 from driftsim.simulator.analysis.errors import score
 from driftsim.simulator.analysis.ranking import ranking
 from driftsim.simulator.analysis.verdict import drift_test
@@ -43,16 +42,6 @@ def test_a_corrector_is_recommended_only_if_the_paired_gap_is_beyond_chance():
     assert ({tie["best"], *tie["tied"]}, tie["recommended"]) == ({"a", "b"}, None)
 
 
-def test_the_alarm_is_seldom_false_and_sounds_soon_after_the_error_triples():
-    rng, false = np.random.default_rng(0), 0
-    for _ in range(20):
-        series, alarm = errors(rng, 220) * np.where(np.arange(220) < 200, 1, 3), DriftAlarm()
-        *earlier, last = [index for index, error in enumerate(series) if alarm.update(error)]
-        false += len(earlier)
-        assert 200 <= last < 208
-    assert false <= 4
-
-
 def test_the_joint_error_sees_what_equal_marginals_hide():
     together = np.array([[1, 1, 1, 1, 1, 0], [1, 0, 0, 0, 0, 0]], bool)
     apart = np.array([[1, 1, 0, 1, 0, 0], [1, 0, 1, 0, 1, 0]], bool)
@@ -68,9 +57,8 @@ def summary_of(process):
 
 def test_a_stationary_edge_stream_shows_no_drift_and_its_true_floor():
     summary = summary_of(process := EdgeProcess("stationary", 120, 100))
-    assert summary["verdict"][0].startswith("No drift shown")
+    assert summary["verdict"][0].startswith("The stream is steady")
     assert not summary["alarms"]
-    assert "before the split" not in " ".join(summary["verdict"])
     assert summary["bound"]["variance"] == pytest.approx(
         process.floor(summary["period"]["target"], 6), rel=0.3
     )
@@ -80,16 +68,6 @@ def test_an_abrupt_shift_shows_drift_and_raises_an_alarm_after_it():
     summary = summary_of(EdgeProcess("shift", 120, 100))
     assert summary["drift"]["detected"]
     assert 90 <= summary["alarms"][0] < 100
-
-
-def test_a_change_that_the_calibration_windows_share_is_pointed_out():
-    # The jump is in window 90, and calibration begins with window 91.
-    events = EdgeProcess("shift", 120, 100).events()
-    summary = replay(
-        events, every="1d", split="2024-04-17", steps=300, hidden=32, lemd_steps=1, correctors="none"
-    ).summary
-    assert summary["verdict"][0].startswith("No drift shown")
-    assert "may have changed before the split" in summary["verdict"][1]
 
 
 def repeated_pair(times):

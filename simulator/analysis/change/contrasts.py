@@ -85,7 +85,9 @@ def _typical(moves: Floats, still: float) -> float:
     return float(np.median([*moves, still]))
 
 
-def _scatter(residuals: Floats, known: NDArray[np.bool_], sides: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+def _scatter(
+    residuals: Floats, known: NDArray[np.bool_], sides: Floats, sizes: Floats
+) -> tuple[Floats, Floats]:
     """Each name's variance over the long run, and its degrees of freedom."""
     freedom, squares = (known @ sides - 1).clip(0).sum(1), (residuals**2).sum(1)
     own, usual = squares / np.maximum(freedom, 1), np.zeros(len(sizes))

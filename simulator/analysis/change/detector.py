@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from driftsim.simulator.analysis.change.measuring import SHOWN, Meter, hashed
 from driftsim.simulator.analysis.change.memory import Floats, Horizon, Keys
 from driftsim.simulator.analysis.change.scan import FEWEST_BEFORE, LASTING, RECENT, Dates, Scan
-from driftsim.simulator.analysis.change.signals import COLUMNS, COUNTS, signal
+from driftsim.simulator.analysis.change.signals import COLUMNS, COUNTS, NEEDED, signal
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 from driftsim.streams.timeline import Timeline
 
@@ -20,8 +20,6 @@ SURE, SUSPECT = np.log(150), np.log(15)
 """The log evidence, in any one signal, that raises an alarm, and that forbids the answer `steady`."""
 REACH = 2.6
 """Standard errors on each side of a shift's estimate: a 99% interval."""
-NEEDED = ("edges", "new_nodes", "new_pairs")
-"""A stream is steady only if a large change in these is ruled out."""
 LONGEST_SOURCE = 2048
 SETTLING = 12
 """Windows at a signal's new level before that becomes its reference."""
@@ -195,18 +193,26 @@ class ChangeDetector:
                 found |= {key: getattr(finding, key) for key in ("at", "before", "after", "evidence")}
                 found["status"] = "changed"
             elif dates.enough[column, place]:
-                # A break shows in a signal with a memory for few windows, which is all that there is to go on.
+                # A signal with a memory shows a break for a few windows only.
                 brief = max(place, len(dates.windows) - self._horizon.lag) if kind.remembers else place
                 error = dates.error[column, [place, brief if dates.enough[column, brief] else place]].max()
                 shifts = dates.size[column, place] + REACH * error * np.array([-1, 1])
                 # A change just before the split is part of the source period, and hides from that comparison.
-                early = dates.enough[column] & (dates.windows >= self._earliest) & (dates.windows <= self._period.target)
+                early = (
+                    dates.enough[column]
+                    & (dates.windows >= self._earliest)
+                    & (dates.windows <= self._period.target)
+                )
                 reaches = np.abs(dates.size[column, early]) + REACH * dates.error[column, early]
                 if max(*np.abs(shifts), *reaches) < kind.large and not suspect[column]:
                     found["status"] = "steady"
                 if kind.scale == "log" or kind.style == "%":
                     found["low"], found["high"] = kind.shifted(before[column], shifts)
-            if name in signals and signals[name]["at"] is not None and signals[name]["evidence"] >= found["evidence"]:
+            if (
+                name in signals
+                and signals[name]["at"] is not None
+                and signals[name]["evidence"] >= found["evidence"]
+            ):
                 continue
             if finding or np.isfinite([before[column], after[column]]).any():
                 found |= {"lately": lately[column], "suspect": bool(suspect[column] and not finding)}

@@ -71,13 +71,17 @@ class Meter:
         chosen = self._nodes.sample(keys)
         balances = np.zeros(len(chosen))
         if details := snapshot.details:
-            sent, got = (np.bincount(end, minlength=len(keys))[chosen] for end in (details.source, details.target))
+            sent, got = (
+                np.bincount(end, minlength=len(keys))[chosen] for end in (details.source, details.target)
+            )
             balances = (sent - got) / (sent + got)
         if recalled := self._nodes.recall(snapshot.index, keys[chosen], balances):
             seen, usual = recalled
             yield _share("new_nodes", ~seen, degrees[chosen])
             if details:
-                yield _share("node_direction", (1 + balances * np.sign(usual)) / 2, degrees[chosen] * np.abs(usual))
+                yield _share(
+                    "node_direction", (1 + balances * np.sign(usual)) / 2, degrees[chosen] * np.abs(usual)
+                )
 
     def _of_pairs(self, snapshot: Snapshot, keys: Keys) -> Found:
         first, second = snapshot.edges.T
@@ -126,7 +130,9 @@ class Meter:
         if self._with_categories <= FEWEST_KEPT:
             self._first_categories.update(dict(zip(names, counts.tolist(), strict=True)))
         if self._with_categories == FEWEST_KEPT:
-            self.names += [CATEGORY + name for name, _ in self._first_categories.most_common(WATCHED_CATEGORIES)]
+            self.names += [
+                CATEGORY + name for name, _ in self._first_categories.most_common(WATCHED_CATEGORIES)
+            ]
             self._first_categories.clear()
         for name in self.names[len(NAMES) :]:
             share = counts[names == name.removeprefix(CATEGORY)].sum() / len(codes)
@@ -153,13 +159,17 @@ def _shape(edges: NDArray[np.int32], degrees: NDArray[np.int64]) -> Found:
 
 
 def _triangles(edges: NDArray[np.int32]) -> float:
-    """A triangle closes just one path that starts from its smallest node. Past MOST_PATHS, these are sampled."""
+    """A triangle closes just one path through its smallest node. Past MOST_PATHS, these are sampled."""
     first, second = edges.T
     later = np.bincount(first).cumsum()[first] - np.arange(1, len(edges) + 1)
     before = later.cumsum() - later
     if not (total := int(later.sum())):
         return 0.0
-    picks = np.arange(total) if total <= MOST_PATHS else np.sort(np.random.default_rng(total).integers(total, size=MOST_PATHS))
+    picks = (
+        np.arange(total)
+        if total <= MOST_PATHS
+        else np.sort(np.random.default_rng(total).integers(total, size=MOST_PATHS))
+    )
     one = before.searchsorted(picks, "right") - 1
     closing, keys = pair_keys(second[one], second[one + 1 + picks - before[one]]), pair_keys(first, second)
     return total * float(np.mean(keys[keys.searchsorted(closing).clip(max=len(keys) - 1)] == closing))

@@ -48,7 +48,7 @@ class Memory:
     def sample(self, keys: Keys) -> NDArray[np.intp]:
         """The positions of the distinct keys to `recall`.
 
-        Their share halves when three windows running have too many, so that a burst does not thin it for good.
+        Their share halves when three windows running have too many, so that no burst thins it for good.
         """
         latest = [keys, *(waiting for _, waiting, _ in list(self._waiting)[-2:])]
         while all(np.count_nonzero(self.holds(each)) > MOST_KEYS for each in latest):

@@ -74,7 +74,9 @@ class Movers:
         if len(self._starts) - 1 - first == MOST_TARGET_BLOCKS:
             for ledger in self._ledgers.values():
                 ledger.halve(first)
-            self._windows[first:] = np.add.reduceat(self._windows[first:], range(0, MOST_TARGET_BLOCKS + 1, 2)).tolist()
+            self._windows[first:] = np.add.reduceat(
+                self._windows[first:], range(0, MOST_TARGET_BLOCKS + 1, 2)
+            ).tolist()
             self._starts[first:], self._width = self._starts[first::2], 2 * self._width
         self._end = min(start + self._width, self._split) if start < self._split else start + self._width
 
@@ -93,11 +95,15 @@ class Movers:
     def _test(self, since: int) -> pd.DataFrame:
         late, windows = np.array(self._starts[:-1]) >= since, np.array(self._windows[:-1], float)
         tests = []
-        for kind, ledger in self._ledgers.items() if self._starts[-1] > self._split and 0 < late.mean() < 1 else ():
+        for kind, ledger in (
+            self._ledgers.items() if self._starts[-1] > self._split and 0 < late.mean() < 1 else ()
+        ):
             names, sums = ledger.table()
             if len(names) > 1:
                 missed = np.array([block.missed for block in ledger.blocks])
-                tests.append((kind, "activity", names, contrasts.activity(sums[EVENTS], late, windows, missed)))
+                tests.append(
+                    (kind, "activity", names, contrasts.activity(sums[EVENTS], late, windows, missed))
+                )
                 tests.append((kind, "error", names, contrasts.error(sums[ERROR], sums[SCORED], late)))
         tests, found = [test for test in tests if len(test[-1].rows)], []
         for kind, measure, names, contrast in tests:
@@ -106,7 +112,9 @@ class Movers:
             for row in sorted(np.flatnonzero(q <= FALSE_DISCOVERIES), key=lambda row: -contrast.size[row]):
                 figures = contrast.before[row], contrast.after[row], contrast.expected[row], q[row]
                 found.append((kind, names[contrast.rows[row]], measure, *figures))
-        return pd.DataFrame(found, columns=COLUMNS).astype(dict(zip(COLUMNS, [str] * 3 + [float] * 4, strict=True)))
+        return pd.DataFrame(found, columns=COLUMNS).astype(
+            dict(zip(COLUMNS, [str] * 3 + [float] * 4, strict=True))
+        )
 
     def answer(self, at: int | None) -> dict[str, Any]:
         """The summary's `movers`."""

@@ -44,7 +44,9 @@ class Scan:
     """Bounded in memory and in time. A window that leaves the latest RECENT joins the reference's sums if
     it is part of the reference, and is otherwise forgotten."""
 
-    def __init__(self, indexes: NDArray[np.int64], source: Floats, seconds: float | None, earliest: int) -> None:
+    def __init__(
+        self, indexes: NDArray[np.int64], source: Floats, seconds: float | None, earliest: int
+    ) -> None:
         """`source` is (windows, 3, columns). It sets the season and the scales, and is yet to be added."""
         width = len(COLUMNS)
         self.season = Season.fit(indexes, source[:, TESTED], seconds)
@@ -58,7 +60,9 @@ class Scan:
         values = source[:, TESTED] - self.season.at(indexes)
         values[indexes < self._later, : len(COUNTS)] = np.nan
         self._centre = _median(values.T)
-        rows = np.stack([self._row(index, reading) for index, reading in zip(indexes, source, strict=True)], -1)
+        rows = np.stack(
+            [self._row(index, reading) for index, reading in zip(indexes, source, strict=True)], -1
+        )
         for column in range(width):
             self._measure_noise(column, rows[:, column])
 
@@ -151,7 +155,9 @@ class Scan:
         self._extra[column], self._spread[column] = extras[best], spreads[best]
 
     def _deviations(self, rows: slice) -> Floats:
-        return np.maximum(self._spread, 0.7)[:, None] * np.sqrt(self._extra[:, None] + self._rows[_NOISE, :, rows])
+        return np.maximum(self._spread, 0.7)[:, None] * np.sqrt(
+            self._extra[:, None] + self._rows[_NOISE, :, rows]
+        )
 
     def _series(self, rows: slice) -> tuple[Floats, Floats]:
         values, noise = self._rows[_CLEAN, :, rows], self._rows[_NOISE, :, rows]

@@ -44,7 +44,8 @@ class Season:
         # A week is looked for on top of a day.
         while True:
             chances = {
-                longer: _chance(indexes[1:], fresh, length, longer).min() / (LIKELY if longer in calendar else UNLIKELY)
+                longer: _chance(indexes[1:], fresh, length, longer).min()
+                / (LIKELY if longer in calendar else UNLIKELY)
                 for longer in (*calendar, *others)
                 if length < longer <= len(values) / 2 and longer % length == 0
             }
@@ -75,4 +76,6 @@ def _chance(indexes: np.ndarray, values: Floats, shorter: int, longer: int) -> F
     )
     freedom = np.isfinite(values).sum(0) - longer
     ratio = (rough - fine).clip(0) / (longer - shorter) / (fine / np.maximum(freedom, 1))
-    return np.where(freedom >= max(longer - 1, 6), fdtrc(longer - shorter, np.maximum(freedom, 1), ratio), 1.0)
+    return np.where(
+        freedom >= max(longer - 1, 6), fdtrc(longer - shorter, np.maximum(freedom, 1), ratio), 1.0
+    )

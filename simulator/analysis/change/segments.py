@@ -29,7 +29,7 @@ class Segments:
 
     @classmethod
     def read(cls, source: Any, encoding: str, bipartite: bool = False) -> "Segments | None":
-        """From a path or a DataFrame. In a bipartite stream, an id is a source's unless it starts `target:`."""
+        """From a path or a DataFrame. If `bipartite`, an id is a source's unless it starts `target:`."""
         if source is None:
             return None
         if not isinstance(source, str | pd.DataFrame):
@@ -51,7 +51,11 @@ class Segments:
         if bipartite:
             ids = np.array([node if node.startswith(SIDES) else SIDES[0] + node for node in ids], object)
         groups, labels = pd.factorize(table.iloc[:, 1].astype(str).str.strip().to_numpy(object), sort=True)
-        rows = pd.DataFrame({"key": hashed(ids), "group": groups}).drop_duplicates().sort_values(["key", "group"])
+        rows = (
+            pd.DataFrame({"key": hashed(ids), "group": groups})
+            .drop_duplicates()
+            .sort_values(["key", "group"])
+        )
         return cls(rows["key"].to_numpy(), rows["group"].to_numpy(), labels)
 
     def totals(self, keys: Keys, sums: Floats) -> Block:

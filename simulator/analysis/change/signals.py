@@ -45,12 +45,12 @@ class Signal:
 
     def written(self, value: float) -> str:
         """
-        >>> SIGNALS["edges"].written(1234.5), SIGNALS["edges"].written(0.4), SIGNALS["new_pairs"].written(0.034)
-        ('1,234', '0.4', '3.4%')
+        >>> SIGNALS["edges"].written(1234.5), SIGNALS["new_pairs"].written(0.034)
+        ('1,234', '3.4%')
         """
         if self.style == "%":
             return f"{value:.0%}" if value >= 0.095 else f"{float(f'{100 * value:.2g}'):.10g}%"
-        return f"{value:,.0f}" if abs(value) >= 9.95 else f"{value:.3g}"
+        return f"{value:,.0f}" if abs(value) >= 9.95 else f"{float(f'{value:.2g}'):.10g}"
 
 
 SIGNALS = {
@@ -70,6 +70,8 @@ SIGNALS = {
 }
 """The weights are tested by their ranks among the stream's first weights, which are shares."""
 
+NEEDED = ("edges", "new_pairs", "new_nodes")
+"""A stream is steady only if a large move in these is ruled out."""
 COUNTS = ["edges", "events", "nodes"]
 NAMES = [*COUNTS, *SIGNALS]
 COLUMNS = [

@@ -7,6 +7,7 @@ import numpy as np
 
 from driftsim.simulator.analysis.bound.estimator import FEWEST_WINDOWS
 from driftsim.simulator.analysis.uncertainty import Mean
+from driftsim.simulator.analysis.verdict import stream
 
 # Stricter than usual, because the errors of a few calibration windows are far from Gaussian.
 DRIFT_LEVEL = 0.99
@@ -34,8 +35,8 @@ def sentences(summary: dict[str, Any]) -> list[str]:
     if not summary["windows"]:
         return ["No window was scored: none of the target period had a node active shortly before it."]
     said = [
-        _drift(summary["drift"], summary["activity"]),
-        *_earlier_change(summary),
+        *stream.change(summary),
+        *stream.whom(summary),
         *_floor(summary),
         _best(summary),
     ]
@@ -52,45 +53,6 @@ def sentences(summary: dict[str, Any]) -> list[str]:
                 "It is left out of the ranking."
             )
     return said + [f"{name} failed at {failure}" for name, failure in summary["failures"].items()]
-
-
-def _drift(drift: dict[str, Any] | None, activity: dict[str, Any] | None) -> str:
-    if drift is None:
-        return "The target period cannot be compared with the calibration windows: one of them has no error."
-    size = (
-        f"the uncorrected marginal error in the target period is {drift['ratio']:.2f} times that of the "
-        f"{drift['calibration_windows']} calibration windows"
-    )
-    if drift["low"] is None:
-        return f"Too few windows to test for drift: {size}."
-    size += _interval(drift)
-    if drift["detected"]:
-        easier = "" if drift["ratio"] > 1 else ", and become easier to generate"
-        return f"The stream has drifted{easier}: {size}."
-    if activity and activity["detected"]:
-        return (
-            f"The stream has drifted: its tokens are {activity['ratio']:.2f} times as full as "
-            f"before{_interval(activity)}. The generator is not shown to suffer: {size}."
-        )
-    return f"No drift shown: {size}, which chance could explain."
-
-
-def _earlier_change(summary: dict[str, Any]) -> list[str]:
-    """The tests for drift are blind to a change that the calibration windows already share."""
-    drift, activity, earlier = (
-        summary[key] and summary[key]["detected"] for key in ("drift", "activity", "activity_since_stopping")
-    )
-    if drift or activity or not earlier:
-        return []
-    change = summary["activity_since_stopping"]
-    return [
-        f"The stream may have changed before the split: its tokens are {change['ratio']:.2f} times as "
-        f"full as in the early-stopping windows{_interval(change)}. An earlier --split would test that."
-    ]
-
-
-def _interval(test: dict[str, Any]) -> str:
-    return f" (99% interval {test['low']:.2f} to {test['high']:.2f})" if test["low"] is not None else ""
 
 
 def _floor(summary: dict[str, Any]) -> list[str]:
