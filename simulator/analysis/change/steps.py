@@ -49,7 +49,7 @@ class Steps:
 
     @classmethod
     def of(cls, values: Floats, weights: Floats, earlier: Floats, floor: Floats) -> "Steps":
-        """`earlier` is the sum of `terms` over a longer past, and white noise of variance `floor` is added."""
+        """`earlier` sums `terms` over a longer past. White noise of variance `floor` is added."""
         y, u = _whitened(values, weights)
         own = _terms(y, u, weights)
         count, yy, uu, uy = (earlier + own.sum(-1))[..., None]
