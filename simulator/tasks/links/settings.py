@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from driftsim.models.lemd.settings import LemdSettings
-from driftsim.streams.errors import DriftsimError
 from driftsim.streams.options import option, validate
 
 
@@ -12,6 +11,7 @@ from driftsim.streams.options import option, validate
 class PredictorTraining(LemdSettings):
     """What shapes the trained model, and is stored with it."""
 
+    directed: bool = option(False, "predict ordered pairs: a link from A to B is not one from B to A")
     hold_out: str | None = option(
         None,
         "keep this category of edges out of LEMD's training and score it apart; "
@@ -33,9 +33,9 @@ class PredictionSettings:
     top_k: int = option(0, "list the K likeliest links of the next window", "K", within=(0, 100_000))
     max_positives: int = option(2000, "most edges scored in a window", "N", within=(1, 1_000_000))
     labels: str | None = option(None, "classify nodes; a table of node id and class", "FILE")
-    node_features: str | None = option(None, "for --labels; a table of node id and numbers", "FILE")
+    node_features: str | None = option(
+        None, "for LEMD and --labels; a table of node id, numbers and perhaps a time", "FILE"
+    )
 
     def __post_init__(self) -> None:
         validate(self)
-        if self.node_features is not None and self.labels is None:
-            raise DriftsimError("--node-features is for node classification, so it needs --labels")

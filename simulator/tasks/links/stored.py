@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from driftsim.streams.arrays import Arrays
+from driftsim.models.lemd.upgrade import upgrade_weights
+from driftsim.streams.arrays import Arrays, prefixed, section
 
 
 def upgrade_model(header: dict[str, Any], weights: Arrays) -> Arrays:
-    """Today's weights. `header["predictor_training"]` is changed in place."""
-    return weights
+    """Weights that give the same log odds, with zeros on the inputs that format 1 lacked."""
+    head = header["predictor_training"]["lemd_head"]
+    return prefixed(upgrade_weights(section(weights, "links"), head), "links")

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import expit
 
-from driftsim.models.lemd.links import Lemd
+from driftsim.models.lemd.links import load_lemd
 from driftsim.models.links.baselines import DecayedCount, EdgeBank
 from driftsim.models.links.memory import GraphMemory
 from driftsim.simulator.engine.task import Record, Row, Task
@@ -16,6 +17,7 @@ from driftsim.simulator.tasks.links.hold_out import without_held_out
 from driftsim.simulator.tasks.links.scoring import Scorer, score_links
 from driftsim.simulator.tasks.links.summary import summarise
 from driftsim.simulator.tasks.links.top_links import top_links
+from driftsim.simulator.tasks.links.training import known_ahead
 from driftsim.simulator.tasks.links.users import load_predictors
 from driftsim.streams.arrays import section
 from driftsim.streams.covariates import Covariates
@@ -31,10 +33,18 @@ class LinkTask(Task):
 
     def __init__(self, model: Model, settings: Settings, covariates: Covariates) -> None:
         self._model, self._settings = model, settings
-        self.memory = memory = GraphMemory(model.bipartite)
+        self.memory = memory = GraphMemory(model.bipartite, model.predictor_training.directed)
         weights = section(model.predictors, "links")
         self._lemd = (
-            Lemd(weights, model.predictor_training, memory, settings.common.device) if weights else None
+            load_lemd(
+                weights,
+                model.predictor_training,
+                memory,
+                settings.common.device,
+                known_ahead(model, settings, covariates),
+            )
+            if weights
+            else None
         )
         self._users = load_predictors(settings.prediction.predictor)
         for user in self._users.values():
@@ -71,11 +81,13 @@ class LinkTask(Task):
 
     def score(self, pairs: NDArray[np.object_]) -> NDArray[np.float64]:
         """The probability of a link in the open window, for (n, 2) ids."""
-        raise NotImplementedError
+        scores = self._lemd.score(pairs) if self._lemd else np.zeros(len(pairs))
+        return expit(scores) * (pairs[:, 0] != pairs[:, 1])
 
     def recommend(self, node: str, k: int) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
         """The `k` likeliest partners in the open window, best first, and their probabilities."""
-        raise NotImplementedError
+        numbers, scores = (self._lemd or self._predictors["decayed_count"]).partners(node, k)
+        return self.memory.nodes.ids[numbers], expit(scores)
 
     @property
     def failures(self) -> dict[str, str]:
