@@ -119,7 +119,9 @@ def _whole_windows(times: Times, events: Events, timeline: Timeline) -> int:
     steps = timeline.width.kind == "steps" and not np.any(times % 1)
     if events.goes_on or events.end == timeline.start(last + 1):
         return int(timeline.index(np.ceil(events.end) if steps else events.end))
-    return last + bool(steps or covered_until(times, timeline.zone) >= timeline.start(last + 1))
+    return last + bool(
+        steps or events.whole or covered_until(times, timeline.zone) >= timeline.start(last + 1)
+    )
 
 
 def workable_width(times: Times, events: Events) -> Width:

@@ -33,6 +33,8 @@ class Events(EventColumns):
     """Where `--end` cut the input."""
     goes_on: bool = False
     """Whether the input goes on past `end`, which shows that it is complete up to there."""
+    whole: bool = False
+    """Whether the last window is known to be complete, as a generated one is."""
     format: EventFormat = _UNIX
     """How the input was written. Its axis and sides follow those above."""
 

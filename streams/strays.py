@@ -13,7 +13,7 @@ LONE_SHARE, LONE = 0.001, 3
 
 FAR = 10
 BUSY = 20
-"""This many different times, as close together as those of the rest, are activity and no accident."""
+"""This many events, at times as close together as those of the rest, are activity and no accident."""
 
 
 def body(times: Times) -> slice:
@@ -45,7 +45,7 @@ def _last(times: Times, total: int) -> int:
     for at in np.flatnonzero((tail > spans) | (lone & (tail > FAR * others))).tolist():
         rest, own = gaps[: at - few], tail[at + 1 :]
         rest, own = rest[rest > 0], own[own > 0]
-        busy = len(own) >= BUSY and np.median(own) <= FAR * np.median(rest)
+        busy = few - at >= BUSY and len(own) and np.median(own) <= FAR * np.median(rest)
         if not busy or tail[at] > FAR * spans[at]:
             return few - at
     return 0

@@ -1,5 +1,6 @@
 """A table to events, with an account of what was used and what was left out."""
 
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -17,8 +18,8 @@ from driftsim.streams.reading.dates import Unreadable
 from driftsim.streams.reading.doubts import check_not_spreadsheet_days, doubts, two_sides
 from driftsim.streams.reading.evidence import Sample
 from driftsim.streams.reading.format import EventFormat
-from driftsim.streams.reading.ids import missing_ids, number_ends
-from driftsim.streams.reading.lists import are_lists, split_lists
+from driftsim.streams.reading.ids import missing_ids, number_ends, without_point
+from driftsim.streams.reading.lists import list_marks, split_lists
 from driftsim.streams.reading.numbers import decimal_mark
 from driftsim.streams.reading.table import Column, Table
 from driftsim.streams.reading.times import UNIX_FROM, Times, joined, parse_times
@@ -40,9 +41,15 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
     shown = decimal_mark([row[at] for row in table.rows for at in numeric[:20]])
     decimal = settings.decimal or shown or earlier.decimal
     columns = table.read(*((texts + numeric, []) if decimal == "comma" else (texts, numeric)))
+    ends = (found.source, found.target)
+    # A model that recorded no columns took such ids as they were written.
+    float_ids = earlier.float_ids or (
+        not (known and known.source is None) and any(_saved_as_floats(table, at) for at in ends)
+    )
+    columns |= {at: without_point(columns[at]) for at in ends if float_ids}
     source, target = Sample.of(columns[found.source]), Sample.of(columns[found.target])
-    if lists := earlier.lists or are_lists(source, target):
-        targets, rows = split_lists(columns[found.target])
+    if marks := earlier.list_marks or list_marks(source, target):
+        targets, rows = split_lists(columns[found.target], marks)
         columns = {at: column.take(rows) for at, column in columns.items()} | {found.target: targets}
     weight, category, *features = (
         None if at is None else columns[at] for at in (more.weight, more.category, *more.features.values())
@@ -60,7 +67,8 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
         date_format=settings.date_format,
         decimal=decimal,
         timezone=settings.timezone or earlier.timezone,
-        lists=lists,
+        float_ids=float_ids,
+        list_marks=marks,
     )
     with ThreadPoolExecutor(3) as pool:
         time = joined([columns[at] for at in found.time], written.time)
@@ -75,8 +83,9 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
     events = Events(
         ids, first, second, times.values, table.name, written.bipartite, settled=times.settled, **read
     )
+    events = replace(events, whole=bool(table.generated))
     events = trimmed(events, settings, _faults(events))
-    if not (settings.time_unit or known):
+    if not (settings.time_unit or known or table.generated):
         check_not_spreadsheet_days(events)
     note = _columns_note(
         found.how, times, [titles[at] for at in table.data_columns if at not in texts + numeric]
@@ -137,6 +146,12 @@ def _times(table: Table, column: Column, given: EventFormat, known: EventFormat 
                 return times
     with naming_the_cell(table.name, table):
         return parse_times(column, given, table.delimiter)
+
+
+def _saved_as_floats(table: Table, at: int) -> bool:
+    """pandas does that to a column of whole numbers if one is missing."""
+    cells = [row[at] for row in table.rows if row[at]]
+    return bool(cells) and all(re.fullmatch(r"-?\d+\.0", cell) for cell in cells)
 
 
 def _faults(events: Events) -> dict[str, NDArray[np.bool_]]:

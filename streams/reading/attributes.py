@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.reading import names
@@ -12,7 +13,7 @@ from driftsim.streams.reading.columns import Roles, position
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.reading.ids import id_text
 from driftsim.streams.reading.numbers import read_numbers
-from driftsim.streams.reading.table import NUMBER, Column, Table, distinct
+from driftsim.streams.reading.table import MISSING, Column, Table, distinct
 from driftsim.streams.settings import ReadSettings
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -31,7 +32,7 @@ def attribute_columns(
 ) -> Attributes:
     header, titles = table.names, table.titles
     free = [at for at in table.data_columns if at not in (roles.source, roles.target, *roles.time)]
-    numeric = [at for at in free if table.mostly(at, NUMBER)]
+    numeric = [at for at in free if _holds_numbers(table, at)]
 
     def choose(given: str | None, option: str, own: str | None, likely: list[Any]) -> int | None:
         if given is not None:
@@ -52,12 +53,13 @@ def attribute_columns(
         at for at in names.weights(header) + [2] * (places == (0, 1, 3)) if at in numeric and at != category
     ]
     weight = choose(settings.weight_column, "--weight-column", known.weight if known else None, likely)
-    if settings.weight_column and weight is not None:
-        cells = [row[weight] for row in table.rows if row[weight]]
-        if cells and np.isnan(read_numbers(pa.chunked_array([cells]))).all():
-            raise DriftsimError(
-                f"--weight-column {settings.weight_column} holds no numbers, but {cells[0][:60]!r}"
-            )
+    if (
+        weight is not None
+        and settings.weight_column
+        and table.rows[0][weight]
+        and not _holds_numbers(table, weight)
+    ):
+        raise DriftsimError(f"--weight-column needs numbers, and not {table.rows[0][weight][:60]!r}")
     unused = [category, *names.find(header, "id idx index unnamed0 label statelabel"), *names.times(header)]
     features = [at for at in numeric if at not in unused]
     # A model that recorded no columns was given all of these.
@@ -70,11 +72,20 @@ def attribute_columns(
     return Attributes(weight, category, {titles[at]: at for at in features})
 
 
+def _first_numbers(table: Table, at: int) -> NDArray[np.float64]:
+    return read_numbers(pa.chunked_array([[row[at] for row in table.rows]]))
+
+
+def _holds_numbers(table: Table, at: int) -> bool:
+    filled = sum(not MISSING.fullmatch(row[at]) for row in table.rows)
+    return bool(2 * np.isfinite(_first_numbers(table, at)).sum() > filled)
+
+
 def _measures(table: Table, at: int, time: int) -> bool:
     """Neither a row's number, nor a label, nor a second time."""
     if names.is_no_feature(table.names[at]):
         return False
-    values, times = (read_numbers(pa.chunked_array([[row[k] for row in table.rows]])) for k in (at, time))
+    values, times = _first_numbers(table, at), _first_numbers(table, time)
     counts_rows = len(values) > 5 and np.all(np.diff(values) == 1)
     return not counts_rows and not np.mean((times > 1e8) & (np.abs(values - times) < times / 10)) > 0.5
 

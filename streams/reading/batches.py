@@ -20,8 +20,8 @@ from driftsim.streams.reading import names
 from driftsim.streams.reading.attributes import attribute_arrays, feature_names
 from driftsim.streams.reading.dates import Unreadable
 from driftsim.streams.reading.format import EventFormat
-from driftsim.streams.reading.ids import id_text, missing_ids, number_ends, number_ids
-from driftsim.streams.reading.lists import SEVERAL, split_lists
+from driftsim.streams.reading.ids import id_text, missing_ids, number_ends, number_ids, without_point
+from driftsim.streams.reading.lists import members, split_lists
 from driftsim.streams.reading.rows import as_rows, event_columns
 from driftsim.streams.reading.table import as_text, cell_text, plain_column
 from driftsim.streams.reading.times import UNIX_FROM, known_times
@@ -42,9 +42,11 @@ _NUMBERS = (int, float, np.int64, np.float64)
 def read_batch(data: Any, format: EventFormat) -> Events:
     """A DataFrame, rows, dicts, or one row or dict. The ids of the result may repeat, in any order."""
     source, target, time, *more = event_columns(data, format)
+    source, target = _as_in_the_file([source, target], format)
     count, rows = len(source), None
-    if format.lists and (count > FEW or any(re.search(SEVERAL, cell_text(cell)) for cell in target)):
-        target, rows = split_lists(plain_column(target))
+    marks = format.list_marks
+    if marks and (count > FEW or any(members(text, marks) != [text] for text in map(cell_text, target))):
+        target, rows = split_lists(plain_column(target), marks)
         source = plain_column(source).take(rows)
     if count <= FEW and rows is None:
         texts = [*map(id_text, source), *map(id_text, target)]
@@ -113,14 +115,18 @@ def read_pairs(pairs: Any, format: EventFormat) -> Ids:
     if len(columns) != 2:
         raise DriftsimError(f"a pair is a source and a target, not {len(columns)} values")
     ids = np.empty((len(columns[0]), 2), object)
-    for at in (0, 1):
-        ids[:, at] = read_ids(columns[at], SIDES[at] if format.bipartite else "")
+    for at, column in enumerate(_as_in_the_file(columns, format)):
+        ids[:, at] = read_ids(column, SIDES[at] if format.bipartite else "")
     return ids
 
 
 def plain_ids(ids: Ids, bipartite: bool) -> Ids:
     """Ids of any shape as the user writes them, without the prefix of their side."""
     return np.frompyfunc(lambda node: node.partition(":")[2], 1, 1)(ids) if bipartite else ids
+
+
+def _as_in_the_file(ends: list[Any], format: EventFormat) -> list[Any]:
+    return [without_point(plain_column(end)).to_numpy() for end in ends] if format.float_ids else ends
 
 
 def _times(cells: Any, format: EventFormat, what: str = "") -> NDArray[np.float64]:

@@ -82,7 +82,7 @@ def _found(table: Table) -> Roles:
     times = _named_times(table, [at for at in dates if at not in (ends or ())])
     how = "by name" if ends else "by content"
     if not ends or len(times) != 1:
-        taken = {*dates, *(at for time in times for at in _whole_time(table, time))}
+        taken = {*dates, names.category(header), *(at for time in times for at in _whole_time(table, time))}
         free = {at: s for at, s in samples().items() if at not in taken and not table.mostly(at, CLOCK)}
         free = {at: s for at, s in free.items() if not names.is_measure(header[at]) and len(s.counts)}
         times = times or names.beginnings(
@@ -90,9 +90,10 @@ def _found(table: Table) -> Roles:
         )
         if not times and not ends:
             # An edge list is often sorted by its source, but by a later column only if that is the time.
-            times = [at for at in list(free)[2:] if free[at].rises][-1:]
+            numeric = [at for at in free if len(free[at].numbers)]
+            times = numeric if len(numeric) == 1 else [at for at in list(free)[2:] if free[at].rises][-1:]
             ends = likely_ends({at: s for at, s in free.items() if at not in times})
-            times = times or [at for at in free if at not in (ends or ()) and len(free[at].numbers)]
+            times = times or [at for at in numeric if at not in (ends or ())]
             steps = [at for at in times if ends and are_steps(free[at], *(free[end] for end in ends))]
             if len(steps) != 1 or table.konect:
                 raise _unsure(table, samples(), ends, steps or times)
@@ -115,7 +116,9 @@ def _named_times(table: Table, dates: list[int]) -> list[int]:
         return names.beginnings(header, joined)
     if not set(names.sure_times(header)) & set(named):
         named = [at for at in named if parts[at] not in ("year", "month", "week", "day", "hour") or not dates]
-        named = sorted({*dates, *(at for at in named if at in whole or table.mostly(at, NUMBER))})
+        named = sorted(
+            {*dates, *(at for at in named if at in whole or (not whole and table.mostly(at, NUMBER)))}
+        )
     clocks = {at for time in named for at in _whole_time(table, time)[1:]}
     return names.beginnings(header, [at for at in named if at not in clocks])
 

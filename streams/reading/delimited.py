@@ -19,7 +19,7 @@ from driftsim.streams.reading.dialect import (
     split,
 )
 from driftsim.streams.reading.files import Content
-from driftsim.streams.reading.table import Column, Table, timelike
+from driftsim.streams.reading.table import GENERATED, Column, Table, timelike
 
 
 def text_table(content: Content, name: str, names_columns: NamesColumns) -> Table:
@@ -46,6 +46,7 @@ def text_table(content: Content, name: str, names_columns: NamesColumns) -> Tabl
         dialect.comments,
         dialect.delimiter,
         partial(_locate, content),
+        next((sides for sides, line in GENERATED.items() if content[: len(line)] == line), 0),
     )
 
 

@@ -23,24 +23,24 @@ def two_sides(table: Table, found: Roles, source: Sample, target: Sample, weight
     """Whether source 3 and target 3 are different nodes."""
     titles = [table.titles[found.source], table.titles[found.target]]
     keys = list(map(names.key, titles))
+    if table.generated:
+        return table.generated == 2
     if table.konect or keys == ["user", "item"]:
         return table.konect in (None, "bip")
     if names.two_kinds(*titles):
         return bool(len(source.numbers) and len(target.numbers))
     one_kind = found.how == "as given" or (found.how == "by name" and keys != ["u", "i"])
-    if one_kind or not merely_overlap(source, target) or not counted_apart(source, target):
+    if one_kind or not merely_overlap(source, target):
         return False
-    rated, loops = (
-        bool(weight and (scale := Sample.of(weight)).scale and len(scale.counts) > 1),
-        source.loops(target)[0],
-    )
-    if rated != bool(loops):
+    rated = bool(weight and (scale := Sample.of(weight)).scale and len(scale.counts) > 1)
+    signs = [rated, source.loops(target)[0] > 0, counted_apart(source, target)]
+    if sum(signs) == 2 and source.numbers.max() != target.numbers.max():
         given = ",".join([*titles, table.titles[found.time[0]]])
         raise DriftsimError(
             f"{table.name}: columns {' and '.join(titles)} seem to number different things, like users and "
             f"items. Add --bipartite, or if an id is one node in both, --columns {shlex.quote(given)}"
         )
-    return rated
+    return all(signs)
 
 
 def doubts(
@@ -53,6 +53,10 @@ def doubts(
     for at in (found.source, found.target, found.time[0]):
         if cell := next((row[at] for row in table.rows if _ROUNDED.fullmatch(row[at])), None):
             notes.append(f"Column {table.titles[at]} has lost digits, as a spreadsheet rounds to {cell}.")
+    if events.weight is not None and (unread := np.count_nonzero(np.isnan(events.weight))):
+        notes.append(
+            f"Events whose {events.format.weight} is empty or no number, and that have no weight: {unread:,}."
+        )
     if not (len(source.numbers) and len(target.numbers)):
         ids = pa.array(events.ids, pa.large_string())
         if twins := len(ids) - pc.count_distinct(pc.utf8_lower(ids)).as_py():
@@ -61,12 +65,17 @@ def doubts(
             notes.append(f"Ids that start with # or %: {marked:,}. A comment has a space after its mark.")
     if events.bipartite:
         return [*notes, "Bipartite: sources and targets are different nodes."]
-    if events.format.lists:
-        notes.append("A list of targets is an event for each of them.")
+    if marks := events.format.list_marks:
+        listed = target.cells.str.contains(f"[{marks}]").any()
+        notes += ["A list of targets is an event for each of them."] * bool(listed)
     elif target.cells.str.contains("[,;|]").any() and not source.cells.str.contains("[,;|]").any():
         notes.append("Some targets look like lists, but their parts are no known ids, so each is one node.")
     kinds = names.two_kinds(table.titles[found.source], table.titles[found.target])
-    chance = merely_overlap(source, target) and (source.loops(target)[0] or counted_apart(source, target))
+    chance = (
+        not marks
+        and merely_overlap(source, target)
+        and (source.loops(target)[0] or counted_apart(source, target))
+    )
     if kinds or chance or _sides_never_meet(events):
         notes.append("If sources and targets are different kinds of node, add --bipartite.")
     first = set(events.ids[np.append(events.source[:_FIRST_ROWS], events.target[:_FIRST_ROWS])])

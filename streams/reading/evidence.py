@@ -62,7 +62,9 @@ class Sample:
 
     @property
     def rises(self) -> bool:
-        return len(self.counts) > 1 and len(self.numbers) > 1 and bool(np.all(np.diff(self.numbers) >= 0))
+        """In order, but for a stray or two."""
+        steps = np.diff(self.numbers)
+        return bool(np.any(steps > 0) and np.sum(steps < 0) <= min(2, np.sum(steps > 0) // 10))
 
     @property
     def unique(self) -> bool:
@@ -123,13 +125,19 @@ def are_steps(time: Sample, source: Sample, target: Sample) -> bool:
         return False
     if np.mean((YEARS[0] <= values) & (values <= YEARS[1])) >= 0.95:
         return True
-    recur = (source.cells + "\0" + target.cells).duplicated().any()
+    recur = (source.cells + "\t" + target.cells).duplicated().mean()
     if time.rises:
         small = values[0] != 0 and np.median(values) < 1000 and len(values) >= 20
-        return not small or bool(recur and np.mean(values == 1) < 0.4 and values[0] > 0)
-    # Unsorted steps count from 0, further than a rating would, and fill the range about evenly.
-    even = values.min() == 0 and values.max() + 1 == len(time.counts) >= 12
-    return bool(even and time.counts.max() < 3 * time.counts.median() and recur and source.avoids(target))
+        return not small or bool(recur and time.counts.iloc[0] < 3 * time.counts.median() and values[0] > 0)
+    # Unsorted steps count from 0, further than a rating would, and fill their range about evenly.
+    step = max(np.gcd.reduce(values.astype(np.int64)), 1)
+    counted = values.min() == 0 and values.max() / step + 1 == len(time.counts) >= 12
+    even = counted and time.counts.max() < 4 * time.counts.median() and recur
+    # So do seconds, whereas most amounts are small beside the largest.
+    seconds = (
+        recur > 0.05 and values.min() < values.max() / 100 and 1e5 < values.max() < 5 * np.median(values)
+    )
+    return bool((even or seconds) and source.avoids(target))
 
 
 def merely_overlap(source: Sample, target: Sample) -> bool:

@@ -23,8 +23,10 @@ class EventFormat:
     date_format: str | None = None
     decimal: str | None = None
     timezone: str | None = None
-    lists: bool = False
-    """Whether a target may be a list, as of a mail's recipients."""
+    float_ids: bool = False
+    """Whether ids were saved as floats, so that the text 7.0 is the node 7."""
+    list_marks: str = ""
+    """What parts several targets in one cell, as a mail's recipients. Empty if a cell is one target."""
 
     @classmethod
     def plain(cls, axis: Axis = "dates", bipartite: bool = False) -> "EventFormat":

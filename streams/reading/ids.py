@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import check_node_count, number_nodes
-from driftsim.streams.reading.table import Column, as_text, cast, cell_text, distinct, empty_as_null, is_text
+from driftsim.streams.reading.table import (
+    Column,
+    as_text,
+    cast,
+    cell_text,
+    composed,
+    distinct,
+    empty_as_null,
+    is_text,
+)
 from driftsim.streams.snapshots import SIDES
 
 Numbered = tuple[NDArray[np.object_], list[NDArray[np.int32]]]
@@ -26,6 +35,11 @@ def id_text(cell: Any) -> str:
     if isinstance(cell, float) and abs(cell) > 2**53:
         raise DriftsimError(_LOST_DIGITS)
     return normalize("NFC", cell_text(cell))
+
+
+def without_point(column: Column) -> Column:
+    """For a file in which whole numbers were saved as floats."""
+    return pc.replace_substring_regex(as_text(column), r"^(-?\d+)\.0$", r"\1")
 
 
 def number_ends(source: Column, target: Column, bipartite: bool, map_: Map = map) -> Numbered:
@@ -53,10 +67,7 @@ def number_ids(columns: list[Column], map_: Map = map) -> Numbered:
     kind = max((column.type for column in texts), key=pa.types.is_large_string)
     spellings, codes = distinct(pa.chunked_array([c.cast(kind) for text in texts for c in text.chunks], kind))
     # Trimming each spelling is much quicker than trimming each cell.
-    spellings = as_text(pa.chunked_array([spellings]))
-    if not pc.all(pc.string_is_ascii(spellings)).as_py():
-        spellings = pa.chunked_array([[normalize("NFC", text) for text in spellings.to_pylist()]], kind)
-    ids, trimmed = distinct(spellings)
+    ids, trimmed = distinct(composed(pa.chunked_array([spellings])))
     check_node_count(len(ids))
     order = pc.sort_indices(ids).to_numpy()
     rank = np.empty(len(ids), np.int32)

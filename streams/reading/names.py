@@ -17,10 +17,10 @@ _TARGETS = (
 )
 _USERS = "user customer visitor reviewer member buyer student"
 _ITEMS = (
-    "item movie film product book isbn asin song track artist game business venue page genre subreddit token"
-)
-# What two names such as start_station and end_station have in common, if they name nodes. Surest first.
-_KINDS = "(account|acct|user|node|wallet|customer)"
+    "item movie film product book isbn asin song track artist game "
+    "business merchant venue page genre subreddit token"
+)  # What two names such as start_station and end_station have in common, if they name nodes. Surest first.
+_KINDS = "(account|acct|iban|user|node|wallet|customer)"
 _PLACES = "(station|location|zone|airport|team|player|actor|subreddit|communityarea|host|email)"
 _STEMS = (
     rf"(ipv[46]|id)?(ip|addr|address|ipaddress)|idh|{_KINDS}(id|no|number|name)?",
@@ -44,7 +44,8 @@ _MEASURES = re.compile(
 )
 _ID_OR_LABEL = re.compile(
     r"(?i:(.*[\W_])?(u?u?id|idx|index|no|nr|number|label|(is_?(flagged)?)?fraud|laundering)|class|y|row)"
-    r"|.*[a-z](Id|ID|Label)|(?i:start|end|stop|until|.*_at|(time|date|ts|t)[\W_].*|.*[\W_]ts|unnamed.*)"
+    r"|.*[a-z](Id|ID|Label)|[a-z]{3,}(?<!pa)(?<!val)id"
+    r"|(?i:start|end|stop|until|.*_at|(time|date|ts|t)[\W_].*|.*[\W_]ts|unnamed.*)"
 )
 _CLASSES = "class label group department category topic"
 
@@ -62,10 +63,18 @@ def find(header: list[str], words: str) -> list[int]:
 
 
 def ends(header: list[str]) -> tuple[int, int] | None:
-    keys = set(map(key, header))
-    for source, target in (pair.split("-") for pair in _PAIRS.split()):
-        if source in keys and target in keys:
-            return find(header, source)[0], find(header, target)[0]
+    """A usual pair of names, or two that differ only in their side, or a user and an item."""
+    unnamed = ["" if name.lower().endswith("name") else name for name in header]
+    return _usual_pair(unnamed) or _mirrored(header) or _usual_pair(header) or _user_and_item(header)
+
+
+def _usual_pair(header: list[str]) -> tuple[int, int] | None:
+    keys = list(map(key, header))
+    pairs = (pair.split("-") for pair in _PAIRS.split())
+    return next(((keys.index(a), keys.index(b)) for a, b in pairs if a in keys and b in keys), None)
+
+
+def _mirrored(header: list[str]) -> tuple[int, int] | None:
     words = [re.sub(r"\.1$|[\W_]", "", name.lower()) for name in header]
     sources, targets = (_stems(words, marks) for marks in (_SOURCES + " 1", _TARGETS + " 2"))
     # One name twice, as in `From Bank, Account, To Bank, Account`, is a pair too.
@@ -81,6 +90,10 @@ def ends(header: list[str]) -> tuple[int, int] | None:
         ]
         if len(set(found)) == 1 and (stem or not {words[at] for at in found[0]} & {"start", "end", "1"}):
             return found[0]
+    return None
+
+
+def _user_and_item(header: list[str]) -> tuple[int, int] | None:
     users, items = find(header, _USERS), find(header, _ITEMS)
     return (users[0], items[0]) if len({key(header[at]) for at in items}) == 1 and users else None
 

@@ -11,7 +11,7 @@ from pyarrow import parquet
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.reading.files import Content, check_size, room
-from driftsim.streams.reading.table import Column
+from driftsim.streams.reading.table import GENERATED_KEY, Column
 
 
 class Parquet:
@@ -34,6 +34,7 @@ class Parquet:
         pages = sum(chunk.total_uncompressed_size for chunk in chunks)
         check_size(max(24 * meta.num_rows + sum(values), pages), stored, name)
         self.header: list[str] = self._file.schema_arrow.names
+        self.generated = {b"1": 1, b"2": 2}.get((meta.metadata or {}).get(GENERATED_KEY, b""), 0)
 
     def first_rows(self, count: int) -> list[Any]:
         rows = (zip(*batch.to_pydict().values(), strict=True) for batch in self._batches(self.header, count))

@@ -1,7 +1,6 @@
 """Tables that go with a stream: covariates, labels and node features."""
 
 import os
-import re
 from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
@@ -13,11 +12,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from driftsim.streams.errors import DriftsimError
-from driftsim.streams.reading import names
+from driftsim.streams.reading import names, numbers
 from driftsim.streams.reading.assembly import naming_the_cell
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.reading.sources import file_table
-from driftsim.streams.reading.table import MISSING, as_text, plain_column
+from driftsim.streams.reading.table import MISSING, NUMBER, composed, plain_column
 from driftsim.streams.reading.times import parse_times
 from driftsim.streams.settings import ReadSettings
 from driftsim.streams.zones import from_local
@@ -30,7 +29,7 @@ def read_table(path: str | os.PathLike[str], encoding: str = _DEFAULTS.encoding)
     """A side file, such as node labels, with every cell as text. Unnamed columns are called 1, 2, ..."""
     table = file_table(Path(path), Path(path).name, encoding, names.of_side_file)
     positions = list(range(table.width))
-    columns = [as_text(column) for column in table.read(positions, []).values()]
+    columns = [composed(column) for column in table.read(positions, []).values()]
     frame = pa.table(columns, names=[str(at) for at in positions]).to_pandas()
     frame.columns = [(table.header and table.header[at]) or str(at + 1) for at in positions]
     return frame[(frame != "").any(axis=1)].reset_index(drop=True)
@@ -63,15 +62,12 @@ def as_numerals(cells: pd.Series) -> pd.Series:
 def read_numbers(cells: pd.Series, where: str, settings: ReadSettings) -> NDArray[np.float64]:
     """A side file's column of numbers, or of yes and no, with NaN for an empty cell or NA."""
     text = as_numerals(cells)
-    if settings.decimal == "comma":
-        text = text.str.replace(",", ".")
-    values = pd.to_numeric(text, errors="coerce").to_numpy(float)
+    values = numbers.read_numbers(plain_column(text), settings.decimal)
+    if settings.decimal is None:
+        values = np.where(text.str.contains(",", regex=False), np.nan, values)
     unread = cells[~np.isfinite(values)].dropna().astype(str).str.strip().unique()
     if cell := next(filterfalse(MISSING.fullmatch, unread), None):
-        cure = (
-            "add --decimal comma"
-            if re.fullmatch(r"-?\d+,\d+(e[-+]?\d+)?", cell, re.I)
-            else "mend or empty it"
-        )
+        marked = NUMBER.fullmatch(cell) and settings.decimal is None
+        cure = "add --decimal comma or --decimal point" if marked else "mend or empty it"
         raise DriftsimError(f"{where}: {cell[:60]!r} in column {cells.name!r} is not a number: {cure}")
     return values

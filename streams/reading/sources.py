@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,8 @@ def file_table(path: Path, name: str, encoding: str, names_columns: NamesColumns
     content = read_bytes(path)
     if content[:4] == b"PAR1":
         file = Parquet(content, path.stat().st_size or len(content), name)
-        return _table(name, file.header, file.first_rows(_FIRST_ROWS), cache(file.column))
+        table = _table(name, file.header, file.first_rows(_FIRST_ROWS), cache(file.column))
+        return replace(table, generated=file.generated)
     content = as_utf8(content, encoding, name)
     if start := re.match(rb'(\xef\xbb\xbf)?\s*(?=(\[\s*)?\{\s*")', content):
         return _json_table(content[start.end() :], name)

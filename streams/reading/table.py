@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,10 @@ DATE = re.compile(
 )
 CLOCK = re.compile(r"(?i)\d\d?:\d\d.*|[ap]m|utc|gmt|[-+]\d\d:?\d\d")
 
+# What `driftsim generate` writes has a mark that other readers overlook: quotes in the header, or metadata.
+GENERATED = {1: b'source,target,"time"\n', 2: b'source,"target","time"\n'}
+GENERATED_KEY = b"driftsim generate"
+
 
 class NoRows(DriftsimError):
     """A table that has at most a header."""
@@ -42,6 +47,8 @@ class Table:
     delimiter: str = ""
     locate: Callable[[str], str] = lambda value: ""
     """Where a cell with this text is, as words to follow the table's name."""
+    generated: int = 0
+    """How many sides the graph has, if `driftsim generate` wrote it."""
 
     @property
     def width(self) -> int:
@@ -92,6 +99,14 @@ def as_text(column: Column) -> Column:
         values, codes = distinct(column)
         return pa.chunked_array([pa.array(map(cell_text, values.to_pylist()), pa.string()).take(codes)])
     return pc.utf8_trim_whitespace(column if is_text(column) else column.cast(pa.string())).fill_null("")
+
+
+def composed(column: Column) -> Column:
+    """As `as_text`, in one Unicode form: a Mac may store ë as e and two dots."""
+    texts = as_text(column)
+    if pc.all(pc.string_is_ascii(texts)).as_py():
+        return texts
+    return pa.chunked_array([[normalize("NFC", text) for text in texts.to_pylist()]], texts.type)
 
 
 def cell_text(cell: Any) -> str:

@@ -38,7 +38,7 @@ def test_a_wide_window_averages_its_rows_and_a_day_covers_its_narrow_ones(tmp_pa
     ("text", "cause"),
     [
         ("date;price\n2024-01-02;1,5\n", "add --decimal comma"),
-        ("date,price\n2024-01-02,1\n2024-01-03,3 €\n", "'3 €' in column 'price'"),
+        ("date,price\n2024-01-02,1\n2024-01-03,3 kg\n", "'3 kg' in column 'price'"),
         ("date,price\n2024-01-02,1\n,2\n", "row 2 has no time"),
     ],
 )

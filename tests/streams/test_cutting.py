@@ -130,10 +130,11 @@ def test_a_stream_with_strays_is_cut_as_the_stream_without(strays, settings):
     "times",
     [
         daily([*range(100), *range(300, 304)]),
+        daily([*range(100), 300, 301]) // DAY * DAY,
         daily([*range(-200, -196), *range(100)]),
         np.append(daily(range(100)), MONDAY + DAY * np.array([101, 104, 110, 125, 160])),
     ],
-    ids=["a follow-up", "a pilot", "dying away"],
+    ids=["a follow-up", "one in whole days", "a pilot", "dying away"],
 )
 def test_real_activity_beyond_a_gap_is_no_stray(times):
     assert len(cut(at(times)).events) == len(times)

@@ -195,7 +195,7 @@ def test_doubled_colons_part_cells(tmp_path):
     assert rows(read_events(path)) == expected
 
 
-@pytest.mark.parametrize("pattern", ["{}@x.org", "{}", "N {}"])
+@pytest.mark.parametrize("pattern", ["{}@x.org", "{}", "N {}", '"Ng, A" <{}@x.org>'])
 @pytest.mark.parametrize("join", [", ".join, ";".join, "|".join, str, list])
 def test_each_recipient_is_an_event_in_a_file_and_in_a_batch(pattern, join):
     a, b, c = map(pattern.format, "123")
@@ -203,6 +203,13 @@ def test_each_recipient_is_an_event_in_a_file_and_in_a_batch(pattern, join):
     events = read_events(frame)
     assert rows(events) == [(a, b, 1), (a, c, 1), (b, a, 2), (c, a, 3), (c, b, 3)]
     assert rows(read_batch(frame, events.format)) == rows(events)
+
+
+@pytest.mark.parametrize("pattern", ["{}@x.org", "{}", "n{}"])
+def test_spaces_part_recipients_where_no_sender_has_one(pattern):
+    a, b, c = map(pattern.format, "123")
+    frame = pd.DataFrame({"from": [a, b, c], "to": [f"{b} {c}", a, a], "time": [1, 2, 3]})
+    assert rows(read_events(frame)) == [(a, b, 1), (a, c, 1), (b, a, 2), (c, a, 3)]
 
 
 def test_a_name_with_a_comma_is_no_list():
@@ -260,3 +267,9 @@ def test_a_small_parquet_file_that_would_fill_the_memory_is_refused(tmp_path):
     *refusals, kilobytes = run.stdout.splitlines()
     assert ["200-fold" in refusal for refusal in refusals] == [True] * 4, run.stderr
     assert int(kilobytes) < 600_000
+
+
+def test_a_generated_file_keeps_its_sides_and_its_last_window(tmp_path):
+    (tmp_path / "a").write_text('source,"target","time"\n1,1,2021-03-01\n')
+    events = read_events(tmp_path / "a")
+    assert (events.bipartite, bin_events(events, "1w").count) == (True, 1)

@@ -14,6 +14,7 @@ import torch
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.reading import files, read_events
+from driftsim.streams.reading.batches import read_batch
 from driftsim.streams.reading.side_files import read_table
 from driftsim.streams.settings import ReadSettings
 
@@ -178,6 +179,21 @@ def test_attributes_are_kept_in_the_file_s_order_and_the_note_names_them(read):
     assert (other.category[1], other.weight[1]) == ("y", 1234.5)
 
 
+@pytest.mark.parametrize(
+    "cell", ["(1,250.50)", "1250.5-", "-$1,250.50", "\u22121\u202f250,5", "-\uff11250.5"]
+)
+def test_a_weight_is_read_as_people_write_it(read, cell):
+    events = read(f"source\ttarget\ttime\tamount\na\tb\t1\t{cell}\na\tb\t2\t3\na\tb\t2\t4\na\tb\t2\tmuch")
+    assert events.weight[0] == -1250.5
+    assert "no weight: 1." in " ".join(events.notes)
+
+
+def test_ids_that_pandas_saved_as_floats_are_whole_numbers(read):
+    events = read("source,target,time\n1,2.0,5\n2,1.0,6\n3,,7")
+    assert rows(events) == [("1", "2", 5), ("2", "1", 6)]
+    assert rows(read_batch(("1", "2.0", 8), events.format)) == [("1", "2", 8)]
+
+
 def test_without_a_header_the_column_before_the_time_is_the_weight(read):
     assert read(f"a,b,-4,{T}\nb,c,2,{T}").weight.tolist() == [-4, 2]
 
@@ -313,3 +329,8 @@ def test_a_side_file_is_text_with_or_without_a_header(tmp_path, text, columns):
     (tmp_path / "labels").write_text(text)
     table = read_table(tmp_path / "labels")
     assert (list(table), table.to_numpy().tolist()) == (columns, [["007", "NA"], ["8", "Sales and legal"]])
+
+
+def test_a_side_file_s_ids_have_the_unicode_form_of_the_stream_s(tmp_path):
+    (tmp_path / "labels").write_text("id,label\nZoe\u0308,a", encoding="utf-8")
+    assert read_table(tmp_path / "labels")["id"].tolist() == ["Zo\xeb"]
