@@ -11,12 +11,20 @@ from driftsim.correctors.runtime.names import BUILT_IN, registered
 from driftsim.correctors.runtime.plugins import Spec, build, label_of, load_object
 from driftsim.streams.errors import DriftsimError
 
+
+class Stack(tuple[Corrector, ...]):
+    """One corrector, or one that adapts the model and one that aims it."""
+
+    remake: Callable[[], Corrector]
+    """Makes a fresh one like the last."""
+
+
 CorrectorSet = dict[str, tuple[Corrector, ...]]
-"""Each name's correctors: one, or one that adapts the generator and one that aims it."""
 
 STACK = re.compile(r"((?:.+?\.py:)?\w+(?:\([^()]*\))?)\+([^/\\]+|.+\.py:.+)")
 # These would collide with the other arrays in marginals.npz, or with a yardstick.
 RESERVED = ("index", "observed", "forecast", "none", "oracle")
+LONGEST_NAME = 500
 
 
 def maker(spec: Any) -> Callable[[], Any]:
@@ -56,7 +64,7 @@ def _named(spec: str) -> bool:
 
 def build_correctors(specs: Iterable[Any] | Mapping[str, Any]) -> CorrectorSet:
     """`none`, the correctors asked for, then `oracle`. A spec that stands in two stacks is built once."""
-    made: dict[Any, Corrector] = {}
+    made: dict[Any, tuple[Corrector, Callable[[], Corrector]]] = {}
     chosen: CorrectorSet = {"none": (create("none"),)}
     asked = specs.items() if isinstance(specs, Mapping) else [(None, spec) for spec in specs]
     for name, spec in asked:
@@ -64,19 +72,28 @@ def build_correctors(specs: Iterable[Any] | Mapping[str, Any]) -> CorrectorSet:
         for piece in pieces(spec):
             key = piece if isinstance(piece, str) else len(made)
             if key not in made:
-                made[key] = create(piece)
-            parts.append(made[key])
+                make = partial(create, maker(piece), label_of(piece))
+                made[key] = make(), make
+            parts.append(made[key][0])
         if len(parts) == 2 and (not hasattr(parts[0], "adapt") or hasattr(parts[1], "adapt")):
             raise DriftsimError(
                 f"in {spec}, the first corrector must adapt the generator and the second only aim it"
             )
-        if name is None and (spec in ("none", "oracle") or tuple(parts) in chosen.values()):
+        stack = Stack(parts)
+        stack.remake = made[key][1]
+        if name is None and (spec in ("none", "oracle") or stack in chosen.values()):
             continue
-        chosen[_free(name or "+".join(map(label_of, pieces(spec))), chosen)] = tuple(parts)
+        chosen[_free("+".join(map(label_of, pieces(spec))) if name is None else name, chosen)] = stack
     return chosen | {"oracle": (create("oracle"),)}
 
 
-def _free(name: str, taken: CorrectorSet) -> str:
+def _free(name: Any, taken: CorrectorSet) -> str:
+    if not isinstance(name, str) or len(name) > LONGEST_NAME:
+        raise DriftsimError(
+            f"a corrector's name must be text of at most {LONGEST_NAME} characters, not {name!r:.60}"
+        )
+    if name == "<lambda>":
+        name = "lambda"
     # A name that opens with a letter cannot be taken for a formula by a spreadsheet.
     if not re.match(r"\w", name) or not name.isprintable():
         raise DriftsimError(

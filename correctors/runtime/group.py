@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from driftsim.correctors.contract import Marginal, Observation, Window
-from driftsim.correctors.runtime.building import CorrectorSet
+from driftsim.correctors.runtime.building import CorrectorSet, Stack
 from driftsim.correctors.runtime.running import RunningCorrector
 
 
@@ -35,6 +35,7 @@ class CorrectorGroup:
         running = {key: RunningCorrector(part, model, copy) for key, part in distinct.items()}
         self._running = list(running.values())
         self._stacks = {name: [running[id(part)] for part in parts] for name, parts in correctors.items()}
+        self.remakers = {name: parts.remake for name, parts in correctors.items() if isinstance(parts, Stack)}
         self.names = list(correctors)
         self.oracles = [name for name, stack in self._stacks.items() if stack[-1].sees_present]
         self.honest = [name for name in self.names if name not in self.oracles]
@@ -43,6 +44,9 @@ class CorrectorGroup:
     @property
     def failures(self) -> dict[str, str]:
         return {name: part.failure for name, stack in self._stacks.items() for part in stack if part.failure}
+
+    def parts(self, name: str) -> list[RunningCorrector]:
+        return self._stacks[name]
 
     def predict(self, window: Window) -> None:
         for corrector in self._working():

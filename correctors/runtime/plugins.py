@@ -15,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from driftsim.correctors.runtime.guard import blaming
+from driftsim.correctors.runtime.guard import UNCOPYABLE, blaming, fault_line
 from driftsim.streams.errors import DriftsimError
 
 SPEC = re.compile(r"(?P<target>.+\.py:\w+|[^()]+)(?P<settings>\(.*\))?", re.DOTALL)
@@ -87,7 +87,11 @@ def _import_file(path: Path) -> ModuleType:
     # Last on the path: the file can import its neighbours, and they cannot shadow installed packages.
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
-    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    try:
+        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    except SystemExit as error:
+        cure = 'Put what should only run as a script under `if __name__ == "__main__":`'
+        raise DriftsimError(f"{fault_line(error)}. {cure}") from None
     return module
 
 
@@ -101,7 +105,13 @@ def load_object(spec: Any) -> Callable[[], Any]:
         return partial(load_object(parsed.resolve()), **parsed.settings)
     if inspect.isclass(spec) or inspect.isfunction(spec) or isinstance(spec, partial):
         return spec
-    return partial(copy.deepcopy, spec)
+    return partial(copy_of, spec)
+
+
+def copy_of(original: Any) -> Any:
+    cure = f"Pass the class, or a function that makes the object, instead. {UNCOPYABLE}"
+    with blaming("each run works on a copy of the object, and copying it failed", cure):
+        return copy.deepcopy(original)
 
 
 def label_of(spec: Any) -> str:

@@ -7,7 +7,15 @@ import numpy as np
 
 from driftsim.correctors.contract import Corrector, Marginal, Observation, Window
 from driftsim.correctors.oracle import Oracle
-from driftsim.correctors.runtime.guard import NOT_FINITE, BadOutput, Guarded, as_numbers, blaming, defined_at
+from driftsim.correctors.runtime.guard import (
+    NOT_FINITE,
+    UNCOPYABLE,
+    BadOutput,
+    Guarded,
+    as_numbers,
+    blaming,
+    returned_by,
+)
 from driftsim.streams.arrays import frozen
 
 ROUNDING = 1e-6
@@ -17,8 +25,10 @@ class RunningCorrector(Guarded):
     def __init__(self, corrector: Corrector, model: Any, copy: Callable[[Any], Any]) -> None:
         super().__init__(corrector)
         self.adapts = hasattr(corrector, "adapt")
-        with blaming("cannot copy the model for a corrector that adapts it"):
-            self.model = copy(model) if self.adapts else model
+        self.model = model
+        if self.adapts:
+            with blaming(f"cannot copy the model for {type(corrector).__name__} to adapt", UNCOPYABLE):
+                self.model = copy(model)
         self.sees_present = isinstance(corrector, Oracle)
         self.target: Marginal | None = None
         """(D,) or (P, D), from `predict` until the window has been learnt from."""
@@ -43,10 +53,8 @@ class RunningCorrector(Guarded):
 
     def _checked(self, output: Any, window: Window) -> Marginal:
         shapes = [window.forecast.shape, window.context.packed.shape][: 1 + (window.pairs is None)]
-        try:
+        with returned_by(self.plug_in.predict):
             return checked_target(output, shapes)
-        except BadOutput as error:
-            raise BadOutput(f"{error}{defined_at(self.plug_in.predict)}", error.cure) from None
 
 
 def checked_target(output: Any, shapes: list[tuple[int, ...]]) -> Marginal:

@@ -11,16 +11,23 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.errors import Flaky
 from hypothesis.strategies import SearchStrategy
 
+from driftsim.correctors.contract import Corrector
+from driftsim.correctors.runtime.building import maker, pieces
 from driftsim.correctors.runtime.check_settings import CheckSettings
+from driftsim.correctors.runtime.isolation import Isolation, behind
+from driftsim.correctors.runtime.plugins import label_of
 from driftsim.correctors.testing import properties
+from driftsim.correctors.testing.corrector_subject import CorrectorSubject
+from driftsim.correctors.testing.predictor_subject import BASELINES, PredictorSubject
 from driftsim.correctors.testing.properties import Violation
-from driftsim.correctors.testing.strategies import LONGEST, forks, streams
-from driftsim.correctors.testing.subject import Broke, Subject
+from driftsim.correctors.testing.strategies import LONGEST, OPENING, Stream, forks, sample_stream, streams
+from driftsim.correctors.testing.subject import Broke, Subject, make_for
+from driftsim.models.links import Predictor
 from driftsim.streams.errors import DriftsimError
 
 UNSEEN = (
     "Outside data was not checked: a plain class is only ever handed the past, so a file or a global that "
-    "holds the answers would go unnoticed. Check a factory(stream) instead, and watch foresight in a run."
+    "holds the answers would go unnoticed. Check a factory(stream) instead, and heed a run's warnings."
 )
 
 
@@ -36,6 +43,7 @@ class Report:
     name: str
     findings: dict[str, Finding]
     notes: tuple[str, ...]
+    kind: str
 
     @property
     def failed(self) -> list[str]:
@@ -43,6 +51,7 @@ class Report:
 
     def __str__(self) -> str:
         lines = [f"{self.name} fails: {', '.join(self.failed)}" if self.failed else f"{self.name} passes"]
+        lines.append(f"It was checked as a {self.kind}.")
         for name, finding in self.findings.items():
             status = finding.status.upper() if name in self.failed else finding.status
             lines.append(
@@ -60,24 +69,60 @@ class CheckFailed(AssertionError):
 def check_corrector(corrector: Any, **options: Any) -> Report:
     """Raise `CheckFailed` unless every property holds. `options` are those of `driftsim check`."""
     __tracebackhide__ = True
-    report = run_checks(corrector, **options)
+    return _demand(_subject(corrector, CheckSettings(**options), CorrectorSubject))
+
+
+def check_predictor(predictor: Any, **options: Any) -> Report:
+    """The same for a link predictor."""
+    __tracebackhide__ = True
+    return _demand(_subject(predictor, CheckSettings(**options), PredictorSubject))
+
+
+def run_checks(plug_in: Any, **options: Any) -> Report:
+    """Check either kind of plug-in: a class, an object, a name, a `FILE.py:NAME`, or a factory(stream)."""
+    return _report(_subject(plug_in, CheckSettings(**options)))
+
+
+def _demand(subject: Subject) -> Report:
+    __tracebackhide__ = True
+    report = _report(subject)
     if report.failed:
         raise CheckFailed(report)
     print(report)
     return report
 
 
-def run_checks(corrector: Any, **options: Any) -> Report:
-    """Check a class, an object, a name, a `FILE.py:NAME`, or a factory that takes the stream."""
-    settings = CheckSettings(**options)
-    subject = Subject(corrector, settings.nodes, settings.covariates, settings.seed)
-    # Gradient steps are slow, and a few adapted windows show the same faults as many.
+def _subject(spec: Any, settings: CheckSettings, wanted: type[Subject] | None = None) -> Subject:
+    """Make one, and see which kind it is."""
+    name = "+".join(map(label_of, pieces(spec)))
+    makers = [(isinstance(piece, str) and BASELINES.get(piece)) or maker(piece) for piece in pieces(spec)]
+    with Isolation(list(map(behind, makers)))():
+        made = [make_for(sample_stream(settings), make, name) for make in makers]
+    subject: Subject
+    if all(isinstance(part, Corrector) for part in made):
+        subject = CorrectorSubject(name, makers, settings, made[0])
+    elif len(made) == 1 and isinstance(made[0], Predictor):
+        subject = PredictorSubject(name, makers, settings, made[0])
+    else:
+        raise DriftsimError(
+            f"{name} is not a subclass of driftsim.correctors.Corrector, "
+            "nor a link predictor, which has observe(snapshot) and score(pairs)"
+        )
+    if wanted and not isinstance(subject, wanted):
+        raise DriftsimError(f"{name} is a {subject.kind}, not a {wanted.kind}")
+    return subject
+
+
+def _report(subject: Subject) -> Report:
+    settings, predicts = subject.settings, isinstance(subject, PredictorSubject)
+    # Fitting and gradient steps are slow, and a few windows after them show the same faults as many.
     examples, most_target = (
-        (max(4, settings.examples // 5), 3) if subject.adapts else (settings.examples, LONGEST)
+        (max(4, settings.examples // 5), 3) if subject.slow else (settings.examples, LONGEST)
     )
-    base = streams(LONGEST, most_target, settings.nodes, settings.covariates)
+    base = streams(LONGEST - predicts * len(OPENING), most_target, settings.nodes, settings.covariates)
+    base = base.map(Stream.opened) if predicts else base
     findings: dict[str, Finding] = {}
-    for check in properties.ALL:
+    for check in properties.OF_PREDICTORS if predicts else properties.OF_CORRECTORS:
         nondeterministic = "determinism" in findings and findings["determinism"].status == "failed"
         broken = any(
             findings[c.__name__].status == "failed" for c in properties.BASIC if c.__name__ in findings
@@ -94,12 +139,12 @@ def run_checks(corrector: Any, **options: Any) -> Report:
         else:
             findings[check.__name__] = Finding("passed", check.__doc__ or "")
     shown = any("[" in finding.text for finding in findings.values() if finding.status == "failed")
-    notes = ["A stream is shown as the share of active centres in each window."] * shown
-    return Report(subject.name, findings, (*notes, *[UNSEEN] * (not subject.is_factory)))
+    notes = [subject.legend] * shown
+    return Report(subject.name, findings, (*notes, *[UNSEEN] * (not subject.is_factory)), subject.kind)
 
 
 def _search(
-    check: Callable[[Subject, Any], None],
+    check: Callable[[Any, Any], None],
     subject: Subject,
     strategy: SearchStrategy,
     examples: int,
@@ -126,9 +171,15 @@ def _search(
             check(subject, example)
         except (Violation, Broke, DriftsimError) as error:
             if isinstance(error, Violation) or not broken:
-                found.append(str(error) if isinstance(error, Violation) else f"It failed: {error}")
+                found.append(str(error) if isinstance(error, Violation) else _failure(error))
                 raise Violation from None
 
     with suppress(Violation, Flaky):
         search()
     return found[-1] if found else None
+
+
+def _failure(error: Exception) -> str:
+    return (
+        f"It failed at {error}. {error.cure}".strip() if isinstance(error, Broke) else f"It failed: {error}"
+    )

@@ -1,19 +1,18 @@
-"""What every corrector must satisfy. A property raises `Violation`, with its example in words."""
+"""What every plug-in must satisfy. A property raises `Violation`, with its example in words."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from driftsim.correctors.contract import Observation
 from driftsim.correctors.runtime.guard import Guarded
+from driftsim.correctors.testing.predictor_subject import PredictorSubject
 from driftsim.correctors.testing.strategies import POOL, Fork, Stream
-from driftsim.correctors.testing.subject import Broke, Corrections, Subject
+from driftsim.correctors.testing.subject import Answer, Answers, Broke, Subject
 from driftsim.streams.state import State
-from driftsim.streams.tokens.layout import Layout
 
 TOLERANCE = 1e-9
+# In single precision, a product of matrices rounds differently with the number of rows.
+BATCH_TOLERANCE = 1e-4
 WRITES = ("read-only", "WRITEABLE", "FrozenInstanceError")
 
 
@@ -21,158 +20,162 @@ class Violation(Exception):
     pass
 
 
-def difference(first: Corrections, second: Corrections) -> str | None:
+def difference(first: Answers, second: Answers, tolerance: float = TOLERANCE) -> str | None:
     """The earliest place where two runs part."""
     for index in sorted(first.keys() & second.keys()):
-        rows = min(len(first[index]), len(second[index]))
-        ours, theirs = first[index][:rows], second[index][:rows]
-        if len(places := np.argwhere(np.abs(ours - theirs) > TOLERANCE)):
-            row, slot = places[0]
-            what = "the adapted generator's probability" if row else "the correction"
-            values = [f"{run[row, slot]:.6g}" for run in (ours, theirs)]
+        shared = min(len(first[index].values), len(second[index].values))
+        ours, theirs = first[index].values[:shared], second[index].values[:shared]
+        if len(places := np.flatnonzero(np.abs(ours - theirs) > tolerance * np.abs(ours).max())):
+            values = [f"{run[places[0]]:.6g}" for run in (ours, theirs)]
             if values[0] == values[1]:
-                values = [repr(float(run[row, slot])) for run in (ours, theirs)]
-            name = Layout.of(ours.shape[1]).names[slot]
-            return f"{what} for window {index}, slot {slot} ({name}), was {values[0]} and then {values[1]}"
+                values = [repr(float(run[places[0]])) for run in (ours, theirs)]
+            return f"{first[index].name(places[0])} was {values[0]} and then {values[1]}"
     return None
 
 
-def spell(stream: Stream) -> str:
-    return "[" + ", ".join(f"{value:g}" for value in stream.marginals[:, 0]) + "]"
-
-
 def valid_output(subject: Subject, stream: Stream) -> None:
-    """D numbers in [0, 1], before any update and on constant, all-zero and all-one streams"""
-    levels = {"all-zero": (0, 0), "all-one": (POOL, 0), "constant": stream.steps[0]}
-    cases = {name: replace(stream, steps=(step,) * len(stream)) for name, step in levels.items()}
-    for name, case in (cases | {"mixed": stream}).items():
+    """its output can be used, from the start and on constant, empty and full streams"""
+    levels = {"all-zero": (0, 0), "all-one": (POOL, 0), "constant": stream.drawn[0]}
+    streams = {name: stream.redrawn((step,) * len(stream.drawn)) for name, step in levels.items()}
+    cases = [(f"On the {name}", case, subject.windows(case)) for name, case in streams.items()]
+    others = {"On the": subject.windows(stream), **subject.cases(stream)}
+    for words, case, windows in [*cases, *((words, stream, windows) for words, windows in others.items())]:
         try:
-            subject.alone(case)
+            with subject.isolated():
+                subject.start(case).play(windows)
         except Broke as error:
-            if not any(word in str(error) for word in WRITES):
-                when = (
-                    "Before any update"
-                    if str(error).startswith("window 0, in predict")
-                    else f"On the {name} stream {spell(case)}"
-                )
-                raise Violation(
-                    f"{when}, it failed at {error}. Likely cause: state that is not set up yet, a division "
-                    "by a spread of zero, or a missing clip to [0, 1]."
-                ) from None
+            if any(word in str(error) for word in WRITES):
+                continue
+            when, cure = f"{words} stream {subject.spell(case)}", error.cure
+            if str(error).startswith("window 0, in predict"):
+                when, cure = "Before any update", cure or "Return window.forecast until there is a past."
+            elif words.startswith("With a pool"):
+                cure = "Centres come and go, so keep what you know of each under its id in window.centres."
+            raise Violation(f"{when}, it failed at {error}. {cure}".strip()) from None
 
 
 def unchanged_inputs(subject: Subject, stream: Stream) -> None:
-    """it modifies neither the window nor the observation"""
+    """it modifies nothing that it is handed"""
     cause = (
-        "Likely cause: `+=` or an assignment on an array that it was handed or has kept. Take a copy first."
+        "Likely cause: `+=`, a sort or an assignment on an array that it was handed or has kept. "
+        "Take a copy first."
     )
-    observations = subject.observations(stream)
-    before = list(map(_content, observations))
+    windows = subject.windows(stream)
+    before = [[array.tobytes() for array in subject.arrays(window)] for window in windows]
     try:
         with subject.isolated():
-            subject.start(stream).play(observations)
+            subject.start(stream).play(windows)
     except Broke as error:
         if any(word in str(error) for word in WRITES):
             raise Violation(f"It tried to write to its input at {error}. {cause}") from None
-    for observation, content in zip(observations, before, strict=True):
-        if _content(observation) != content:
-            raise Violation(f"The arrays of window {observation.window.index} were changed. {cause}")
-
-
-def _content(observation: Observation) -> list[bytes]:
-    window = observation.window
-    arrays = (
-        observation.marginal,
-        observation.tokens,
-        window.forecast,
-        window.covariates,
-        window.context.packed,
-    )
-    return [array.tobytes() for array in arrays]
+    for index, (window, content) in enumerate(zip(windows, before, strict=True)):
+        if [array.tobytes() for array in subject.arrays(window)] != content:
+            raise Violation(f"The arrays of window {index} were changed. {cause}")
 
 
 def determinism(subject: Subject, stream: Stream) -> None:
-    """the same stream and seed give the same corrections"""
+    """the same stream and seed give the same output"""
     if found := difference(subject.alone(stream), subject.alone(stream)):
         raise Violation(
-            f"In two runs over the stream {spell(stream)}, {found}. This is not a leak. Likely cause: "
-            "unseeded random numbers (use window.rng()), or the clock."
+            f"In two runs over the stream {subject.spell(stream)}, {found}. This is not a leak. Likely "
+            f"cause: unseeded random numbers ({subject.random_cure}), or the clock."
         )
 
 
 def repeatable_prediction(subject: Subject, stream: Stream) -> None:
-    """predicting twice changes nothing"""
-    if found := difference(subject.alone(stream), subject.alone(stream, twice=True)):
-        raise Violation(
-            f"Asked once and then twice a window on the stream {spell(stream)}, {found}. Likely cause: "
-            "predict changes state, or draws from a stored random generator. Learn in update, and use "
-            "window.rng()."
-        )
+    """being asked changes no later answer"""
+    once = subject.alone(stream)
+    for asks in subject.other_asks:
+        if found := difference(once, subject.alone(stream, asks=asks)):
+            raise Violation(
+                f"Asked once a window, and then {'twice' if asks else 'in the last window alone'}, on the "
+                f"stream {subject.spell(stream)}, {found}. Likely cause: it changes its state when it is "
+                "asked, or draws from a stored random generator. Learn only from what has been revealed."
+            )
+
+
+def batch_independence(subject: PredictorSubject, stream: Stream) -> None:
+    """a pair's score depends neither on the other pairs asked about nor on their order"""
+
+    def scores(rows: np.ndarray | slice) -> Answer:
+        # A fresh predictor each time, so that one which learns from being asked is not blamed here.
+        with subject.isolated():
+            run = subject.start(stream)
+            run.teach(subject.windows(stream))
+            return run.ask(run.known_pairs(len(stream))[rows], len(stream))
+
+    whole = scores(slice(None))
+    order = np.random.default_rng(len(stream)).permutation(len(whole.values))
+    batches = {"in another order": order, "among a few, some repeated": order[[0, 1, 2, 3, 1, 1, 4]]}
+    for how, rows in (batches | {"alone": order[:1]}).items():
+        part, expected = scores(rows), whole.values.copy()
+        expected[rows] = part.values
+        if found := difference({0: whole}, {0: replace(whole, values=expected)}, BATCH_TOLERANCE):
+            raise Violation(
+                f"Asked about among all pairs, and then {how}, after the stream {subject.spell(stream)}, "
+                f"{found}. A run asks about the window's real edges, so the batch gives the present away. "
+                "Likely cause: it counts, ranks or normalises over the pairs that it is handed."
+            )
 
 
 def separate_instances(subject: Subject, fork: Fork) -> None:
     """instances share no state"""
     # Reversed, the other stream differs from the start, where a cache keyed by window would show.
-    other = replace(fork.second, steps=fork.second.steps[fork.at :: -1])
+    other = fork.second.redrawn(fork.second.steps[fork.second.opening : fork.at + 1][::-1])
     alone = subject.alone(fork.first, fork.at + 1)
     with subject.isolated():
-        subject.start(other).play(subject.observations(other))
-        after = subject.start(fork.first).play(subject.observations(fork.first, fork.at + 1))
+        subject.start(other).play(subject.windows(other))
+        after = subject.start(fork.first).play(subject.windows(fork.first)[: fork.at + 1])
     if found := difference(alone, after):
         raise Violation(
-            f"Alone, and then after another instance had seen {spell(other)}, {found}. Likely cause: a list, "
-            "dict or cache on the class, in a global or in a default argument. Create it in __init__."
+            f"Alone, and then after another instance had seen {subject.spell(other)}, {found}. Likely cause: "
+            "a list, dict or cache on the class, in a global or in a default argument. Create it in __init__."
         )
 
 
 def measurability(subject: Subject, fork: Fork) -> None:
-    """the correction for a window depends on earlier windows alone"""
+    """its output for a window depends on earlier windows alone"""
     first, second = (subject.alone(stream, fork.at + 1) for stream in (fork.first, fork.second))
     if not (found := difference(first, second)):
         return
     # Give the second stream the first's window, to see whether the later ones matter too.
     steps = fork.first.steps[: fork.at + 1] + fork.second.steps[fork.at + 1 :]
     later = difference(first, subject.alone(replace(fork.second, steps=steps), fork.at + 1))
-    if later or difference({index: first[index] for index in range(fork.at)}, second):
+    if later or difference({index: first[index] for index in first if index < fork.at}, second):
         cause = "it depends on later windows, as with a centred average or a fit on the whole stream"
     else:
         cause = (
             "it uses the very window that it predicts: an off-by-one, or an average or fit that includes it"
         )
     raise Violation(
-        f"The streams {spell(fork.first)} and {spell(fork.second)} agree before window {fork.at}, yet "
-        f"{found}. It sees the future. Likely cause: {cause}."
+        f"The streams {subject.spell(fork.first)} and {subject.spell(fork.second)} agree before window "
+        f"{fork.at}, yet {found}. It sees the future. Likely cause: {cause}."
     )
 
 
 def resumption(subject: Subject, stream: Stream) -> None:
-    """a resumed corrector predicts the same"""
-    observations, cut = subject.observations(stream), (stream.source + len(stream)) // 2
+    """it gives the same output once it has been resumed"""
+    windows, cut = subject.windows(stream), (stream.source + len(stream)) // 2
     with subject.isolated():
         run = subject.start(stream)
-        state = State(run.group)
-        run.teach(observations[:cut])
-        saved, whole = state.save(), run.play(observations[cut:])
+        state = State(run.root)
+        run.teach(windows[:cut])
+        saved, whole = state.save(), run.play(windows[cut:])
     with subject.isolated():
         run = subject.start(stream)
-        state = State(run.group)
+        state = State(run.root)
         stateless = any(part.foreign and not part.offers_state for part in state.instances(Guarded))
-        run.teach(observations[: cut if stateless else stream.source])
+        run.teach(windows[: cut if stateless else stream.source])
         state.restore(saved)
-        resumed = run.play(observations[cut:])
+        resumed = run.play(windows[cut:])
     if found := difference(whole, resumed):
         raise Violation(
-            f"Run through, and then resumed at window {cut} of the stream {spell(stream)}, {found}. Likely "
-            "cause: state() or restore() leaves something out."
+            f"Run through, and then resumed at window {cut} of the stream {subject.spell(stream)}, {found}. "
+            "Likely cause: state() or restore() leaves something out."
         )
 
 
 BASIC = (valid_output, unchanged_inputs)
 ON_FORKS = (separate_instances, measurability)
-ALL: tuple[Callable[[Subject, Any], None], ...] = (
-    *BASIC,
-    determinism,
-    repeatable_prediction,
-    resumption,
-    *ON_FORKS,
-)
+OF_CORRECTORS = (*BASIC, determinism, repeatable_prediction, resumption, *ON_FORKS)
+OF_PREDICTORS = (*BASIC, determinism, repeatable_prediction, batch_independence, resumption, *ON_FORKS)

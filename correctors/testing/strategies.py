@@ -1,8 +1,8 @@
-"""Hypothesis strategies for streams of tokens."""
+"""Hypothesis strategies for streams of tokens and of snapshots."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 from numpy.typing import NDArray
 
 from driftsim.correctors.contract import Observation, Window
+from driftsim.correctors.runtime.check_settings import CheckSettings
 from driftsim.streams.arrays import frozen
+from driftsim.streams.columns import EventColumns
+from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.synthetic.edges import ORIGIN
 from driftsim.streams.timeline import DAY
 from driftsim.streams.tokens.context import Context, pool_features
@@ -21,7 +24,14 @@ POOL = 8
 LONGEST = 40
 DEFAULTS = TokenSettings()
 Step = tuple[int, int]
-"""A window: how many of the pool's centres are active, and a seed for their tokens (0: every slot on)."""
+"""A window: how many of the pool's centres are active, and a seed for their tokens (0: every slot on).
+
+As a snapshot, it has three edges for each active centre, and the seed chooses them.
+"""
+OPENING = tuple((3 + index % 4, 4 * index + 1) for index in range(12))
+"""Windows that start each of a predictor's streams: a run never fits one on less."""
+SEGMENTS = np.array([20.0, 40, 80, 200, 1_000, 10_000, 1_000_000])
+"""The pairs in each of a link predictor's segments."""
 
 
 @cache
@@ -34,15 +44,57 @@ def _tokens(step: Step, nodes: int) -> NDArray[np.bool_]:
     return frozen(tokens & layout.possible(tokens))
 
 
+@lru_cache(4096)
+def _snapshot(step: Step, index: int) -> Snapshot:
+    (active, pattern), start = step, ORIGIN + index * DAY
+    rng = np.random.default_rng(pattern)
+    # Every fourth pattern reaches nodes that the opening does not have.
+    pairs = np.transpose(np.triu_indices(12 if pattern % 4 == 3 else 8, 1)).astype(np.int32)
+    edges = rng.permuted(rng.permutation(pairs)[: 3 * active], axis=1)
+    ends = edges.repeat(rng.integers(1, 3, len(edges)), axis=0)
+    events = EventColumns(
+        np.array([f"n{node:02}" for node in range(12)], object),
+        ends[:, 0],
+        ends[:, 1],
+        start + rng.integers(0, DAY, len(ends)).astype(float),
+        weight=rng.integers(1, 6, len(ends)).astype(float),
+        category=rng.choice(np.array(["a", "b"], object), len(ends)),
+    )
+    return Snapshot.of(index, start, start + DAY, events)
+
+
 @dataclass(frozen=True)
 class Stream:
-    """A whole stream, as a factory gets it. It also acts as its (windows, D) array of marginals."""
+    """A whole stream, as a factory gets it. It also acts as its (windows, D) array of marginals.
+
+    A corrector is shown its `tokens` and `marginals`, and a link predictor its `snapshots`.
+    """
 
     steps: tuple[Step, ...]
     source: int = 0
     """The number of windows before the target period."""
     nodes: int = field(default=DEFAULTS.nodes, repr=False)
     covariates: int = field(default=0, repr=False)
+
+    opening: int = field(default=0, repr=False)
+    """How many of the first windows are the same in every stream."""
+
+    @property
+    def drawn(self) -> tuple[Step, ...]:
+        return self.steps[self.opening :]
+
+    def redrawn(self, steps: tuple[Step, ...]) -> "Stream":
+        return replace(self, steps=self.steps[: self.opening] + steps)
+
+    def opened(self) -> "Stream":
+        return replace(
+            self, steps=OPENING + self.steps, source=len(OPENING) + self.source, opening=len(OPENING)
+        )
+
+    @cached_property
+    def snapshots(self) -> list[Snapshot]:
+        """Item t is window t."""
+        return [_snapshot(step, index) for index, step in enumerate(self.steps)]
 
     @cached_property
     def tokens(self) -> NDArray[np.bool_]:
@@ -72,10 +124,38 @@ class Stream:
             features = pool_features(np.zeros(POOL), start, DAY)
             context = Context(frozen(packed), DEFAULTS.history, frozen(features))
             side = frozen((index % (3 + np.arange(self.covariates)) == 0).astype(float))
-            window = Window(index, start, start + DAY, part, frozen(forecast), context, side, seed)
+            centres = frozen(np.array([f"n{row:02}" for row in range(POOL)], object))
+            window = Window(index, start, start + DAY, part, frozen(forecast), context, side, seed, centres)
             yield Observation(window, frozen(tokens), frozen(marginal))
             packed = (packed << 1 | tokens) & np.uint16((1 << DEFAULTS.history) - 1)
             forecast = 0.05 + 0.5 * forecast + 0.3 * marginal
+
+
+def sample_stream(settings: CheckSettings) -> Stream:
+    """One on which a factory is tried, to see what it makes."""
+    return Stream(((4, 1), (2, 2), (6, 3)) * 12, 18, settings.nodes, settings.covariates)
+
+
+def as_links(observation: Observation) -> Observation:
+    """The window as a link predictor's segments, whose rates span five orders of magnitude."""
+    window, top = observation.window, SEGMENTS[0] / SEGMENTS
+    forecast, rates = (top * np.resize(row, len(top)) for row in (window.forecast, observation.marginal))
+    span = window.index, window.start, window.end, window.part
+    return Observation.for_links(
+        Window.for_links(*span, forecast, SEGMENTS, window.covariates, window.seed), rates
+    )
+
+
+def with_changing_pool(observation: Observation) -> Observation:
+    """As in a real stream: other centres in each window, and not always as many."""
+    window = observation.window
+    rows = np.arange(POOL * (1 + window.index % 2)) % POOL
+    context = Context(
+        frozen(window.context.packed[rows]), DEFAULTS.history, frozen(window.context.features[rows])
+    )
+    centres = frozen(np.array([f"n{window.index + row:02}" for row in range(len(rows))], object))
+    window = replace(window, context=context, centres=centres)
+    return Observation(window, frozen(observation.tokens[rows]), observation.marginal)
 
 
 @dataclass(frozen=True)

@@ -1,136 +1,108 @@
-"""The corrector under test, driven through the same group that the engine drives."""
+"""What the properties need of the plug-in under test, whichever kind it is."""
 
 import inspect
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.correctors.contract import Corrector, Observation
-from driftsim.correctors.runtime.building import create, maker, pieces
-from driftsim.correctors.runtime.group import CorrectorGroup
-from driftsim.correctors.runtime.plugins import label_of
-from driftsim.correctors.testing.isolation import Isolation
+from driftsim.correctors.runtime.check_settings import CheckSettings
+from driftsim.correctors.runtime.guard import Guarded
+from driftsim.correctors.runtime.isolation import Isolation, behind
+from driftsim.correctors.runtime.plugins import build
 from driftsim.correctors.testing.strategies import Stream
-from driftsim.models.generator.sampler import WindowSampler
-from driftsim.models.generator.settings import SamplerSettings
-from driftsim.streams.tokens.context import Context
-from driftsim.streams.tokens.layout import Layout
 
-NAME = "subject"
-Corrections = dict[int, NDArray[np.float64]]
-"""By window: the target, and for a corrector that adapts, the generator's probabilities below it."""
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """What a plug-in gave for one window."""
+
+    values: NDArray[np.float64]
+    name: Callable[[int], str]
+    """The words for one of the values, by its position."""
+
+
+Answers = dict[int, Answer]
 
 
 class Broke(Exception):
-    """The corrector raised, or returned something that is no target."""
+    """The plug-in raised, or returned something that cannot be used."""
+
+    def __init__(self, part: Guarded) -> None:
+        super().__init__(part.failure)
+        self.cure = part.cure
 
 
-class Flat:
-    """A generator for correctors that only aim, which spares them loading torch."""
+class Run(ABC):
+    """A fresh plug-in, driven as the engine drives it. A window is an observation, or a snapshot."""
 
-    def encode(self, context: Context) -> NDArray[np.uint16]:
-        return context.packed
+    root: Any
+    """What a checkpoint would hold."""
 
-    def logits(
-        self, encoded: NDArray[np.uint16], revealed: NDArray[np.int8], slots: NDArray
-    ) -> NDArray[np.float64]:
-        return (encoded[:, slots] & 1) - 0.5
+    @abstractmethod
+    def teach(self, windows: Sequence[Any]) -> None:
+        """Go through windows as a resumed run does."""
 
-
-@dataclass
-class Run:
-    parts: tuple[Corrector, ...]
-    group: CorrectorGroup
-    seed: int
-
-    def teach(self, observations: Iterable[Observation]) -> None:
-        for observation in observations:
-            self.group.predict(observation.window)
-            self.group.learn(observation)
-
-    def play(self, observations: Iterable[Observation], twice: bool = False) -> Corrections:
-        """The last window is sampled too, as a scored one would be."""
-        (*earlier, last), corrections = observations, {}
-        for observation in [*earlier, last]:
-            window, own = observation.window, []
-            for _ in range(1 + twice):
-                self.group.predict(window)
-            if observation is last:
-                own = self._sample(observation)
-            self._raise_failure()
-            target = self.group.corrections([NAME])[NAME].target
-            self.group.learn(observation)
-            self._raise_failure()
-            corrections[window.index] = np.array([window.forecast if target is None else target, *own])
-        return corrections
-
-    def _sample(self, observation: Observation) -> list[NDArray[np.float64]]:
-        """The adapted generator's mean probabilities, if there is one."""
-        window, layout = observation.window, Layout.of(len(observation.marginal))
-        sampler = WindowSampler(window.context, layout, SamplerSettings(), self.seed, window.index)
-        self.group.try_adapted(window.index, sampler.probe)
-        self.group.peek(observation)
-        self._raise_failure()
-        correction = self.group.corrections([NAME])[NAME]
-        generator, masked = correction.model, np.zeros(observation.tokens.shape, np.int8)
-        sampler.draw([(generator, correction.target)])
-        logits = generator.logits(generator.encode(window.context), masked, np.arange(layout.slots))
-        return [] if isinstance(generator, Flat) else [(1 + np.tanh(logits / 2)).mean(0) / 2]
-
-    def _raise_failure(self) -> None:
-        if self.group.failures:
-            raise Broke(self.group.failures[NAME])
+    @abstractmethod
+    def play(self, windows: Sequence[Any], asks: int = 1) -> Answers:
+        """Ask `asks` times before each window, and at least once before the last."""
 
 
-class Subject:
+class Subject(ABC):
     """A name, a spec, a class, an object, or a factory that is handed the whole stream."""
 
-    def __init__(self, spec: Any, nodes: int, covariates: int, seed: int) -> None:
-        self.name, self._seed = "+".join(map(label_of, pieces(spec))), seed
-        self._makers: list[Any] = [maker(piece) for piece in pieces(spec)]
-        self.is_factory = any(map(_wants_stream, self._makers))
-        roots = [_root(make) for make in self._makers]
-        self.isolated = Isolation(roots)
-        sample = Stream(((4, 1), (2, 2), (6, 3)) * 12, 18, nodes, covariates)
+    kind: ClassVar[str]
+    other_asks: ClassVar[tuple[int, ...]]
+    """How often, other than once, a window may be asked about."""
+    legend: ClassVar[str]
+    random_cure: ClassVar[str]
+    slow = False
+
+    def __init__(self, name: str, makers: list[Any], settings: CheckSettings) -> None:
+        self.name, self.settings, self._makers = name, settings, makers
+        self.is_factory = any(map(wants_stream, makers))
+        self.isolated = Isolation(list(map(behind, makers)))
+
+    def made(self, stream: Stream) -> list[Any]:
+        return [make_for(stream, make, self.name) for make in self._makers]
+
+    def alone(self, stream: Stream, count: int | None = None, asks: int = 1) -> Answers:
+        """The answers of a fresh plug-in, untouched by any earlier one, over the first windows."""
         with self.isolated():
-            self.adapts = hasattr(self._parts(sample)[0], "adapt")
-        self._generator: Any = Flat()
-        if self.adapts:
-            from driftsim.models.generator.network import MaskedGenerator
+            return self.start(stream).play(self.windows(stream)[:count], asks)
 
-            context = next(sample.observations()).window.context
-            self._generator = MaskedGenerator(nodes, context.length, context.features.shape[1], 8, seed)
+    def cases(self, stream: Stream) -> dict[str, Sequence[Any]]:
+        """Other forms of the stream that the plug-in must get through, by name."""
+        return {}
 
-    def _parts(self, stream: Stream) -> tuple[Corrector, ...]:
-        makers = [partial(make, stream) if _wants_stream(make) else make for make in self._makers]
-        return tuple(create(make, self.name) for make in makers)
+    @abstractmethod
+    def start(self, stream: Stream) -> Run: ...
 
-    def start(self, stream: Stream) -> Run:
-        parts = self._parts(stream)
-        return Run(parts, CorrectorGroup({NAME: parts}, self._generator), self._seed)
+    @abstractmethod
+    def windows(self, stream: Stream) -> Sequence[Any]: ...
 
-    def observations(self, stream: Stream, count: int | None = None) -> list[Observation]:
-        return list(stream.observations(self._seed))[:count]
+    @abstractmethod
+    def arrays(self, window: Any) -> list[NDArray]:
+        """Those that the plug-in is handed."""
 
-    def alone(self, stream: Stream, count: int | None = None, twice: bool = False) -> Corrections:
-        """The corrections of a fresh corrector, untouched by any earlier one, over the first windows."""
-        with self.isolated():
-            return self.start(stream).play(self.observations(stream, count), twice)
+    @abstractmethod
+    def spell(self, stream: Stream) -> str: ...
 
 
-def _wants_stream(make: Any) -> bool:
-    needed = [p for p in inspect.signature(make).parameters.values() if p.default is p.empty]
+def make_for(stream: Stream, make: Any, name: str) -> Any:
+    return build(partial(make, stream) if wants_stream(make) else make, name)
+
+
+def wants_stream(make: Any) -> bool:
+    try:
+        needed = [p for p in inspect.signature(make).parameters.values() if p.default is p.empty]
+    except ValueError:
+        # Classes written in C have no signature, and settings that do not fit show when it is called.
+        return False
     needed = [p for p in needed if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     # A class with a required setting is not a factory, unless it calls that setting the stream.
-    return len(needed) == 1 and (not inspect.isclass(_root(make)) or needed[0].name == "stream")
-
-
-def _root(make: Any) -> Any:
-    """The class or function behind a maker, which for a copied object is that object's class."""
-    while isinstance(make, partial):
-        make = type(make.args[0]) if make.args and isinstance(make.args[0], Corrector) else make.func
-    return make
+    return len(needed) == 1 and (not inspect.isclass(behind(make)) or needed[0].name == "stream")

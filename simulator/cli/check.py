@@ -1,4 +1,4 @@
-"""property-test a corrector class, or a factory(stream); exit 1 if it fails"""
+"""property-test a corrector, a link predictor, or a factory(stream) of either; exit 1 if it fails"""
 
 import argparse
 import tempfile
@@ -8,7 +8,7 @@ from driftsim.simulator.cli.options import add_fields, given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corrector", metavar="FILE.py:NAME", help="or the name of a registered corrector")
+    parser.add_argument("plug_in", metavar="FILE.py:NAME", help="or the name of a corrector or of a baseline")
     add_fields(parser, CheckSettings, "search")
 
 
@@ -20,7 +20,7 @@ def main(args: argparse.Namespace) -> int:
         set_hypothesis_home_dir(scratch)
         from driftsim.correctors.testing import run_checks
 
-        report = run_checks(args.corrector, **given(args, CheckSettings))
+        report = run_checks(args.plug_in, **given(args, CheckSettings))
         set_hypothesis_home_dir(None)
     print(report)
     return 1 if report.failed else 0

@@ -161,3 +161,41 @@ class SavesTooLittle(Corrector):
 
     def restore(self, state):
         self.level = state["level"]
+
+
+class ByCentre(Corrector):
+    """A sound one: each centre's last token, under its id."""
+
+    def __init__(self):
+        self.last = {}
+
+    def predict(self, window):
+        return [self.last.get(centre, window.forecast) for centre in window.centres]
+
+    def update(self, observation):
+        self.last = dict(zip(observation.window.centres, observation.tokens, strict=True))
+
+
+class ByRow(Persistence):
+    def update(self, observation):
+        self.last = observation.tokens
+
+
+def leak_that_the_mean_hides(stream):
+    """Each centre's answer, less the pool's mean answer."""
+    return Lookup(0.5 + (stream.tokens - stream.marginals[:, None]) / 2)
+
+
+class DropsASlot(Corrector):
+    def predict(self, window):
+        return window.forecast[1:]
+
+
+class ForgetsToReturn(Corrector):
+    def predict(self, window):
+        pass
+
+
+class ReadsTheTokens(Persistence):
+    def update(self, observation):
+        self.last = observation.tokens[0]

@@ -1,13 +1,16 @@
-"""Run a corrector as if in a new process, so that shared state can be told from randomness."""
+"""Run a plug-in as if in a new process, so that it neither meets nor leaves shared state."""
 
 import copy
 import inspect
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
+
+from driftsim.correctors.runtime.plugins import copy_of
 
 MUTABLE = (list, dict, set, deque, np.ndarray, np.random.Generator)
 
@@ -36,7 +39,7 @@ def _fresh(value: Any, memo: dict[int, Any]) -> Any:
     plain_object = hasattr(value, "__dict__") and not (callable(value) or inspect.ismodule(value))
     if isinstance(value, MUTABLE) or (plain_object and not hasattr(value, "__get__")):
         # What cannot be copied, such as an open file, stays shared.
-        with suppress(TypeError):
+        with suppress(Exception):
             return copy.deepcopy(value, memo)
     return value
 
@@ -80,3 +83,10 @@ class Isolation:
 
 def _own(kind: type) -> dict[str, Any]:
     return {name: value for name, value in vars(kind).items() if not name.startswith("__")}
+
+
+def behind(make: Any) -> Any:
+    """The class or function behind a maker, which for a copied object is that object's class."""
+    while isinstance(make, partial):
+        make = type(make.args[0]) if make.func is copy_of else make.func
+    return make
