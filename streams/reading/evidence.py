@@ -64,7 +64,7 @@ class Sample:
     def rises(self) -> bool:
         """In order, but for a stray or two."""
         steps = np.diff(self.numbers)
-        return bool(np.any(steps > 0) and np.sum(steps < 0) <= min(2, np.sum(steps > 0) // 10))
+        return bool(np.any(steps > 0) and np.sum(steps < 0) <= min(2, int(np.sum(steps > 0)) // 10))
 
     @property
     def unique(self) -> bool:

@@ -202,8 +202,13 @@ def _unit_shown(values: Values) -> str:
     if not len(real):
         return "step"
     earliest, latest = real.min(), real.max()
-    if re.fullmatch(_COMPACT_DATE, plain(earliest)) and not 1e9 < earliest < 1.95e9:
-        return _COMPACT[len(plain(earliest))]
+    spread = real[:: 1 + len(real) // 100]
+    dated = [len(text) for text in map(plain, [*spread, earliest]) if re.fullmatch(_COMPACT_DATE, text)]
+    # Ten digits that look like an hour before 1950 are Unix seconds from 2027 on.
+    if (
+        len(dated) > 0.9 * len(spread) or re.fullmatch(_COMPACT_DATE, plain(earliest))
+    ) and not 1e9 < earliest < 1.95e9:
+        return _COMPACT[dated[len(dated) // 2]]
     largest = max(-earliest, latest)
     for unit in ("ns", "us", "ms"):
         if largest >= UNIX_FROM[unit]:
