@@ -41,6 +41,11 @@ _NUMBERS = (int, float, np.int64, np.float64)
 
 def read_batch(data: Any, format: EventFormat) -> Events:
     """A DataFrame, rows, dicts, or one row or dict. The ids of the result may repeat, in any order."""
+    return read_rows(data, format)[0]
+
+
+def read_rows(data: Any, format: EventFormat) -> tuple[Events, NDArray[np.int64]]:
+    """As `read_batch`, with the row that each event came from."""
     source, target, time, *more = event_columns(data, format)
     source, target = _as_in_the_file([source, target], format)
     count, rows = len(source), None
@@ -76,7 +81,10 @@ def read_batch(data: Any, format: EventFormat) -> Events:
                 if name in PER_EVENT
             },
         )
-    return events.without({SELF_LOOP: np.asarray(loops)}) if True in loops else events
+    rows = np.arange(count) if rows is None else rows
+    if True not in loops:
+        return events, rows
+    return events.without({SELF_LOOP: np.asarray(loops)}), rows[~np.asarray(loops)]
 
 
 def read_time(value: Any, format: EventFormat) -> float:
@@ -88,7 +96,7 @@ def read_time(value: Any, format: EventFormat) -> float:
 
 def read_ids(values: Iterable[Any], side: str = "") -> Ids:
     """Ids as the stream has them. In a bipartite one, `side` is the one of `SIDES` that they are on."""
-    cells: Any = values if hasattr(values, "dtype") else list(values)
+    cells: Any = [values] if isinstance(values, str) else values if hasattr(values, "dtype") else list(values)
     if len(cells) <= FEW:
         texts = [id_text(cell) for cell in cells]
         ids, places = np.array([side + text for text in texts], object), None

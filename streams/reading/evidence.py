@@ -121,7 +121,8 @@ def are_stamps(at: int, samples: dict[int, Sample]) -> bool:
 def are_steps(time: Sample, source: Sample, target: Sample) -> bool:
     """Whether plain numbers are a time rather than a weight, of which each pair has one."""
     values = time.numbers
-    if len(time.counts) < 2 or not len(values):
+    numbers_rows = time.unique and len(values) > 1 and values[0] <= 1 and not np.ptp(np.diff(values))
+    if len(time.counts) < 2 or not len(values) or numbers_rows:
         return False
     if np.mean((YEARS[0] <= values) & (values <= YEARS[1])) >= 0.95:
         return True

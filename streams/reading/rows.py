@@ -56,7 +56,10 @@ def event_columns(data: Any, format: EventFormat) -> list[Any]:
 
 
 def _holds_columns(data: dict[Any, Any]) -> bool:
-    return bool(data) and all(isinstance(value, list | np.ndarray | pd.Series) for value in data.values())
+    columns = bool(data) and all(isinstance(value, list | np.ndarray | pd.Series) for value in data.values())
+    if columns and len(set(map(len, data.values()))) > 1:
+        raise DriftsimError("the batch's columns differ in length")
+    return columns
 
 
 def _frame_columns(frame: pd.DataFrame, format: EventFormat) -> list[Any]:

@@ -123,7 +123,8 @@ def _any_json_table(content: Content, name: str) -> Table:
 
 
 def _is_document(records: list[dict[str, Any]]) -> bool:
-    return len(records) == 1 and any(isinstance(value, list | dict) for value in records[0].values())
+    nested = len(records) == 1 and any(isinstance(value, list | dict) for value in records[0].values())
+    return nested and not names.ends(list(records[0]))
 
 
 def _records_table(records: list[dict[Any, Any]], name: str) -> Table:

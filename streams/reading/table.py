@@ -112,6 +112,8 @@ def composed(column: Column) -> Column:
 def cell_text(cell: Any) -> str:
     """A Python value as a file would hold it. pandas turns 7 into 7.0 to make room for a missing one."""
     if isinstance(cell, str):
+        if not cell.isascii() and re.search("[\ud800-\udfff]", cell):
+            raise DriftsimError(f"{cell[:60]!a} is not Unicode text")
         return cell.strip()
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
@@ -129,7 +131,7 @@ def plain_column(values: Any) -> Column:
             if objects and set(map(type, values)) - {type(None)} not in ({str}, {int}, {float}):
                 raise TypeError
             values = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError):
+        except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
             values = pa.array(map(cell_text, values), pa.string())
         values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
     kind = values.type

@@ -10,7 +10,15 @@ from hypothesis import strategies as st
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.reading import read_events
-from driftsim.streams.reading.batches import FEW, plain_ids, read_batch, read_ids, read_pairs, read_time
+from driftsim.streams.reading.batches import (
+    FEW,
+    plain_ids,
+    read_batch,
+    read_ids,
+    read_pairs,
+    read_rows,
+    read_time,
+)
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.settings import ReadSettings
 
@@ -133,3 +141,14 @@ def test_a_later_file_is_read_as_the_training_file_was():
     assert rows(read_events(frame("01/03/2021"), known=known)) == [("b", "a", 1614556800)]
     known = read_events(frame(1614556800_000), ReadSettings("q,p,r")).format
     assert rows(read_events(frame(1614556800), known=known)) == [("b", "a", 1614556800)]
+
+
+def test_each_event_knows_its_row():
+    batch = [("a", "a", T), ("a", "b;a;c", T), ("b", "c", T)]
+    assert read_rows(batch, EventFormat(list_marks=";"))[1].tolist() == [1, 1, 2]
+
+
+@pytest.mark.parametrize("copies", [1, FEW + 1])
+def test_an_id_that_could_not_be_stored_is_refused_at_once(copies):
+    with pytest.raises(DriftsimError, match="not Unicode"):
+        read_batch([("\ud800", "b", T)] * copies, PLAIN)
