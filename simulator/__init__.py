@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from driftsim.simulator.analysis.bound.estimator import estimate_bound
+    from driftsim.simulator.analysis.compare import compare
     from driftsim.simulator.analysis.inspection import inspect
     from driftsim.simulator.api import replay, train
     from driftsim.simulator.engine.deployment import Deployment
@@ -12,7 +13,17 @@ if TYPE_CHECKING:
     from driftsim.simulator.runs.result import Result
     from driftsim.streams.errors import DriftsimError
 
-__all__ = ["Deployment", "DriftsimError", "Model", "Result", "estimate_bound", "inspect", "replay", "train"]
+__all__ = [
+    "Deployment",
+    "DriftsimError",
+    "Model",
+    "Result",
+    "compare",
+    "estimate_bound",
+    "inspect",
+    "replay",
+    "train",
+]
 
 # Loaded on first use, so that the command line starts without torch or pandas.
 _HOMES = {
@@ -20,6 +31,7 @@ _HOMES = {
     "DriftsimError": "streams.errors",
     "Model": "simulator.runs.model",
     "Result": "simulator.runs.result",
+    "compare": "simulator.analysis.compare",
     "estimate_bound": "simulator.analysis.bound.estimator",
     "inspect": "simulator.analysis.inspection",
     "replay": "simulator.api",

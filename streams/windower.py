@@ -48,7 +48,8 @@ class Windower:
         self._reach = REACH * timeline.width.length + lateness
         self.counts = Counter(dict.fromkeys(COUNTS, 0))
         self._waiting: dict[int, Waiting] = {}
-        self._seen: dict[int, set[str]] = {}
+        self._seen: set[str] = set()
+        self._seen_in: dict[int, list[str]] = {}
         self._latest = self._watermark = timeline.start(first)
         self._ahead: list[float] = []
         self._last_window = (0, 0.0, 0.0)
@@ -59,12 +60,17 @@ class Windower:
         """How many events are in windows that have not closed."""
         return sum(len(part) for each in self._waiting.values() for part in (*each.joined, *each.loose))
 
+    @property
+    def latest(self) -> float:
+        """The latest time that is believed."""
+        return self._latest
+
     def skip_to(self, index: int) -> None:
         """Make `index` the first window that is not closed."""
         self.index = index
         self._start, self._end = self._timeline.starts([index, index + 1]).tolist()
         self._latest = max(self._latest, self._start)
-        self._seen.pop(index - 1 - REMEMBERED_WINDOWS, None)
+        self._seen.difference_update(self._seen_in.pop(index - 1 - REMEMBERED_WINDOWS, ()))
 
     def add(self, events: EventColumns, ids: Sequence[str | None] | None = None) -> None:
         """A batch arrives all at once, so none of its events makes another late. An id counts once."""
@@ -121,9 +127,10 @@ class Windower:
         indexes = self._timeline.index(times.clip(*self._timeline.starts([-1, MAX_WINDOWS])))
         for row, (index, name) in enumerate(zip(indexes.tolist(), ids, strict=True)):
             if name is not None:
-                unseen[row] = name not in self._seen.get(index, ())
-                if index >= self.index:
-                    self._seen.setdefault(index, set()).add(name)
+                unseen[row] = name not in self._seen
+                if unseen[row] and index >= self.index:
+                    self._seen.add(name)
+                    self._seen_in.setdefault(index, []).append(name)
         self.counts["duplicate"] += int((~unseen).sum())
         return unseen
 

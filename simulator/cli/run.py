@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from driftsim.simulator.cli.gates import add_gates, exit_status
 from driftsim.simulator.cli.options import add_data, add_groups, given
 from driftsim.simulator.settings import GROUPS, Settings
 
@@ -18,13 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--model", metavar="MODEL", help="a model file, or an earlier run's folder")
     add_groups(parser, *GROUPS)
+    add_gates(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    settings = Settings.of(**given(args))
+    settings, status = Settings.of(**given(args)), exit_status(args)
     from driftsim.simulator.api import run
 
-    return 1 if run(args.data, settings, args.model, args.out, show=show).failures else 0
+    return status(run(args.data, settings, args.model, args.out, show=show).summary)
 
 
 def show(result: "Result") -> None:

@@ -1,6 +1,7 @@
 """What a deployment has been given since its last checkpoint, and that checkpoint."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,7 +34,7 @@ class Journal:
     """One SQLite file, so each write is whole or absent. It is locked for as long as it is open."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._lock = path, threading.RLock()
         # So that a folder which cannot be written is named as such, in the system's words.
         with archive.writing(path):
             path.touch()
@@ -57,7 +58,7 @@ class Journal:
         """Bring the file to today's format, once it is known to be this run's."""
         if self._format == FORMAT:
             return
-        with self._transaction():
+        with self.transaction():
             for statement in SCHEMA:
                 self._db.execute(statement)
             if self._format == 1:
@@ -69,7 +70,8 @@ class Journal:
 
     def wait_for_disk(self, wait: bool) -> None:
         """Without waiting, a write survives the end of the process but perhaps not a power cut."""
-        self._db.execute(f"PRAGMA synchronous = {'FULL' if wait else 'NORMAL'}")
+        with self._lock:
+            self._db.execute(f"PRAGMA synchronous = {'FULL' if wait else 'NORMAL'}")
 
     def get(self, name: str) -> Any:
         with self._errors():
@@ -82,7 +84,7 @@ class Journal:
 
     def append(self, entry: Encoded, facts: Mapping[str, str] | None = None) -> None:
         """The entry, and with it or not at all, these facts."""
-        with self._transaction():
+        with self.transaction():
             self._insert(entry)
             for name, value in (facts or {}).items():
                 self.put(name, value)
@@ -102,7 +104,7 @@ class Journal:
     def save_checkpoint(self, state: bytes, keep_entries: bool) -> None:
         """`state` follows from all the entries so far."""
         pieces = ((at, memoryview(state)[at : at + PIECE]) for at in range(0, len(state), PIECE))
-        with self._transaction():
+        with self.transaction():
             self._db.execute("DELETE FROM checkpoint")
             self._db.executemany("INSERT INTO checkpoint VALUES (?, ?)", pieces)
             (last,) = self._db.execute("SELECT max(number) FROM entries").fetchone()
@@ -118,21 +120,23 @@ class Journal:
             )
 
     def close(self) -> None:
-        self._db.close()
+        with self._lock:
+            self._db.close()
 
     def _insert(self, entry: Encoded) -> None:
         self._db.execute("INSERT INTO entries (content) VALUES (?)", (archive.dumps(*entry),))
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[sqlite3.Connection]:
         with self._errors(), self._db:
             self._db.execute("BEGIN")
-            yield
+            yield self._db
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
-            yield
+            with self._lock:
+                yield
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                 raise DriftsimError(f"another run is writing to {self.path.parent}") from None

@@ -100,7 +100,7 @@ def test_an_id_counts_once_even_just_after_its_window():
     windower = Windower(TENS, 0)
     windower.add(at(1, 1, 1, 1, 12), ["x", "x", None, None, "y"])
     (first,) = windower.closed()
-    windower.add(at(1, 12), ["x", "y"])
+    windower.add(at(1, 21), ["x", "y"])
     assert (len(first.events), windower.counts["duplicate"], windower.counts["late"]) == (3, 3, 0)
 
 

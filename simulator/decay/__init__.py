@@ -1,0 +1,1 @@
+"""How error grows with a model's age, and what each schedule of retraining wins back."""
