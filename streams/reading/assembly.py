@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import SELF_LOOP, Events
 from driftsim.streams.reading import names
-from driftsim.streams.reading.attributes import attribute_arrays, attribute_columns
-from driftsim.streams.reading.columns import roles
+from driftsim.streams.reading.attributes import Attributes, attribute_arrays, attribute_columns
+from driftsim.streams.reading.columns import Roles, roles
 from driftsim.streams.reading.dates import Unreadable
-from driftsim.streams.reading.doubts import check_not_spreadsheet_days, doubts, two_sides
+from driftsim.streams.reading.doubts import check_not_spreadsheet_days, declares_two_sides, doubts, shows_two_sides
 from driftsim.streams.reading.evidence import Sample
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.reading.ids import missing_ids, number_ends, without_point
@@ -36,61 +36,74 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
     more = attribute_columns(table, found, settings, known)
     texts = [at for at in (found.source, found.target, *found.time, more.category) if at is not None]
     numeric = [at for at in (more.weight, *more.features.values()) if at is not None and at not in texts]
-    titles: dict[int | None, str] = dict(enumerate(table.titles))
-    earlier = known or EventFormat()
-    shown = decimal_mark([row[at] for row in table.rows for at in numeric[:20]])
-    decimal = settings.decimal or shown or earlier.decimal
-    columns = table.read(*((texts + numeric, []) if decimal == "comma" else (texts, numeric)))
-    ends = (found.source, found.target)
-    # A model that recorded no columns took such ids as they were written.
-    float_ids = earlier.float_ids or (
-        not (known and known.source is None) and any(_saved_as_floats(table, at) for at in ends)
-    )
-    columns |= {at: without_point(columns[at]) for at in ends if float_ids}
-    source, target = Sample.of(columns[found.source]), Sample.of(columns[found.target])
-    if marks := earlier.list_marks or list_marks(source, target):
+    written = _format_of_head(table, found, more, numeric, settings, known)
+    # Arrow's own parser of numbers knows only the decimal point.
+    columns = table.read(texts + numeric, []) if written.decimal == "comma" else table.read(texts, numeric)
+
+    if written.float_ids:
+        columns |= {at: without_point(columns[at]) for at in (found.source, found.target)}
+    samples = Sample.of(columns[found.source]), Sample.of(columns[found.target])
+    if marks := written.list_marks or list_marks(*samples):
         targets, rows = split_lists(columns[found.target], marks)
         columns = {at: column.take(rows) for at, column in columns.items()} | {found.target: targets}
-    weight, category, *features = (
-        None if at is None else columns[at] for at in (more.weight, more.category, *more.features.values())
-    )
-    written = EventFormat(
-        bipartite=settings.bipartite
-        or (known.bipartite if known else two_sides(table, found, source, target, weight)),
-        source=titles[found.source],
-        target=titles[found.target],
-        time=tuple(titles[at] for at in found.time),
-        weight=titles.get(more.weight),
-        category=titles.get(more.category),
-        features=tuple(more.features),
-        time_unit=settings.time_unit or names.time_unit(titles[found.time[0]]),
-        date_format=settings.date_format,
-        decimal=decimal,
-        timezone=settings.timezone or earlier.timezone,
-        float_ids=float_ids,
-        list_marks=marks,
-    )
+    others = (more.weight, more.category, *more.features.values())
+    weight, category, *features = (None if at is None else columns[at] for at in others)
+    sides = written.bipartite or declares_two_sides(table, found)
+    sides = sides or (known is None and shows_two_sides(table, found, *samples, weight))
+
     with ThreadPoolExecutor(3) as pool:
         time = joined([columns[at] for at in found.time], written.time)
         parsing = pool.submit(_times, table, time, written, known)
-        ids, (first, second) = number_ends(
-            columns[found.source], columns[found.target], written.bipartite, pool.map
-        )
+        ids, (source, target) = number_ends(columns[found.source], columns[found.target], sides, pool.map)
         times = parsing.result()
-    written = replace(times.format, decimal=decimal or ("point" if table.delimiter == "," else None))
-    read = attribute_arrays(weight, category, features, len(time), written)
-    read |= {"axis": written.axis, "unit": float(UNITS.get(written.time_unit or "s", 1)), "format": written}
+    decimal = written.decimal or ("point" if table.delimiter == "," else None)
+    written = replace(times.format, decimal=decimal, list_marks=marks)
     events = Events(
-        ids, first, second, times.values, table.name, written.bipartite, settled=times.settled, **read
+        ids,
+        source,
+        target,
+        times.values,
+        table.name,
+        sides,
+        axis=written.axis,
+        unit=float(UNITS.get(written.time_unit or "s", 1)),
+        settled=times.settled,
+        whole=bool(table.generated),
+        format=written,
+        **attribute_arrays(weight, category, features, len(time), written),
     )
-    events = replace(events, whole=bool(table.generated))
     events = trimmed(events, settings, _faults(events))
     if not (settings.time_unit or known or table.generated):
         check_not_spreadsheet_days(events)
-    note = _columns_note(
-        found.how, times, [titles[at] for at in table.data_columns if at not in texts + numeric]
+    ignored = [table.titles[at] for at in table.data_columns if at not in texts + numeric]
+    notes = [_columns_note(found.how, times, ignored), *events.notes]
+    return replace(events, notes=notes + doubts(events, table, found, *samples, time))
+
+
+def _format_of_head(
+    table: Table, found: Roles, more: Attributes, numeric: list[int], settings: ReadSettings, known: EventFormat | None
+) -> EventFormat:
+    """What the options, the first rows and a stored model say about how the table is written."""
+    titles, earlier = table.titles, known or EventFormat()
+    # A model that recorded no columns took ids such as 7.0 as they were written.
+    literal = known is not None and known.source is None
+    floats = not literal and any(_saved_as_floats(table, at) for at in (found.source, found.target))
+    shown = decimal_mark([row[at] for row in table.rows for at in numeric[:20]])
+    return EventFormat(
+        bipartite=settings.bipartite or earlier.bipartite,
+        source=titles[found.source],
+        target=titles[found.target],
+        time=tuple(titles[at] for at in found.time),
+        weight=None if more.weight is None else titles[more.weight],
+        category=None if more.category is None else titles[more.category],
+        features=tuple(more.features),
+        time_unit=settings.time_unit or names.time_unit(titles[found.time[0]]),
+        date_format=settings.date_format,
+        decimal=settings.decimal or shown or earlier.decimal,
+        timezone=settings.timezone or earlier.timezone,
+        float_ids=floats or earlier.float_ids,
+        list_marks=earlier.list_marks,
     )
-    return replace(events, notes=[note, *events.notes, *doubts(events, table, found, source, target, time)])
 
 
 def trimmed(events: Events, settings: ReadSettings, faults: dict[str, NDArray[np.bool_]]) -> Events:

@@ -19,14 +19,17 @@ _FIRST_ROWS = 1000
 _ROUNDED = re.compile(r"\d[.,]?\d{0,5}E\+(09|1\d)")
 
 
-def two_sides(table: Table, found: Roles, source: Sample, target: Sample, weight: Column | None) -> bool:
-    """Whether source 3 and target 3 are different nodes."""
+def declares_two_sides(table: Table, found: Roles) -> bool:
+    keys = [names.key(table.titles[at]) for at in (found.source, found.target)]
+    return table.generated == 2 or table.konect == "bip" or keys == ["user", "item"]
+
+
+def shows_two_sides(table: Table, found: Roles, source: Sample, target: Sample, weight: Column | None) -> bool:
+    """Whether source 3 and target 3 are different nodes, though the table does not say so."""
     titles = [table.titles[found.source], table.titles[found.target]]
     keys = list(map(names.key, titles))
-    if table.generated:
-        return table.generated == 2
-    if table.konect or keys == ["user", "item"]:
-        return table.konect in (None, "bip")
+    if table.generated or table.konect:
+        return False
     if names.two_kinds(*titles):
         return bool(len(source.numbers) and len(target.numbers))
     one_kind = found.how == "as given" or (found.how == "by name" and keys != ["u", "i"])

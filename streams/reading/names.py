@@ -1,6 +1,7 @@
 """What the field calls its columns."""
 
 import re
+from functools import lru_cache
 from itertools import chain
 
 # Surest first. `i` is a source beside `j`, and a target beside `u`.
@@ -50,6 +51,7 @@ _ID_OR_LABEL = re.compile(
 _CLASSES = "class label group department category topic"
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """A name without its case, punctuation, a unit in brackets, or an ending such as `_id`."""
     word = re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.lower())
