@@ -15,7 +15,12 @@ from driftsim.streams.reading import names
 from driftsim.streams.reading.attributes import Attributes, attribute_arrays, attribute_columns
 from driftsim.streams.reading.columns import Roles, roles
 from driftsim.streams.reading.dates import Unreadable
-from driftsim.streams.reading.doubts import check_not_spreadsheet_days, declares_two_sides, doubts, shows_two_sides
+from driftsim.streams.reading.doubts import (
+    check_not_spreadsheet_days,
+    declares_two_sides,
+    doubts,
+    shows_two_sides,
+)
 from driftsim.streams.reading.evidence import Sample
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.reading.ids import missing_ids, number_ends, without_point
@@ -81,7 +86,12 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
 
 
 def _format_of_head(
-    table: Table, found: Roles, more: Attributes, numeric: list[int], settings: ReadSettings, known: EventFormat | None
+    table: Table,
+    found: Roles,
+    more: Attributes,
+    numeric: list[int],
+    settings: ReadSettings,
+    known: EventFormat | None,
 ) -> EventFormat:
     """What the options, the first rows and a stored model say about how the table is written."""
     titles, earlier = table.titles, known or EventFormat()

@@ -24,7 +24,9 @@ def declares_two_sides(table: Table, found: Roles) -> bool:
     return table.generated == 2 or table.konect == "bip" or keys == ["user", "item"]
 
 
-def shows_two_sides(table: Table, found: Roles, source: Sample, target: Sample, weight: Column | None) -> bool:
+def shows_two_sides(
+    table: Table, found: Roles, source: Sample, target: Sample, weight: Column | None
+) -> bool:
     """Whether source 3 and target 3 are different nodes, though the table does not say so."""
     titles = [table.titles[found.source], table.titles[found.target]]
     keys = list(map(names.key, titles))

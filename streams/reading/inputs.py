@@ -19,13 +19,7 @@ from driftsim.streams.settings import ReadSettings
 _DEFAULTS = ReadSettings()
 
 
-def read_events(
-    data: Any,
-    settings: ReadSettings = _DEFAULTS,
-    known: EventFormat | None = None,
-    *,
-    attributes: bool = True,
-) -> Events:
+def read_events(data: Any, settings: ReadSettings = _DEFAULTS, known: EventFormat | None = None) -> Events:
     """Read a path, a data set's name, a DataFrame, a networkx graph or a TemporalData; or trim `Events`.
 
     With a stored model's format as `known`, the data are read as its own were, where that fits.

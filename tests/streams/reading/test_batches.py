@@ -152,3 +152,9 @@ def test_each_event_knows_its_row():
 def test_an_id_that_could_not_be_stored_is_refused_at_once(copies):
     with pytest.raises(DriftsimError, match="not Unicode"):
         read_batch([("\ud800", "b", T)] * copies, PLAIN)
+
+
+def test_a_model_that_recorded_no_columns_gets_the_features_and_ids_that_it_was_trained_on():
+    frame = pd.DataFrame({"source": ["1.0"], "target": ["2.0"], "time": [T], "km": [2], "weight": [3]})
+    events = read_events(frame, known=PLAIN)
+    assert (events.ids.tolist(), events.features.tolist()) == (["1.0", "2.0"], [[2, 3]])
