@@ -1,4 +1,4 @@
-"""The history encoder and the denoiser."""
+"""The denoiser, on top of an encoder of the past."""
 
 import numpy as np
 import torch
@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.nn.functional import linear
 
+from driftsim.models.generator.encoders import HistoryEncoder, PlaceEncoder, floats, seeded_layer
 from driftsim.models.generator.masking import Masking, any_order
 from driftsim.models.generator.protocols import OFF, ON
 from driftsim.streams.arrays import Arrays
@@ -14,51 +15,28 @@ from driftsim.streams.tokens.layout import Layout
 
 
 class MaskedGenerator(nn.Module):
-    """p(slot | revealed slots, history): two layers, and a skip from each slot's own history.
+    """p(slot | revealed slots, past): two layers, added to the logits that the encoder gives each slot."""
 
-    The skip's weights depend on the encoded history, so that yesterday can count for less on a Monday.
-    """
-
-    decay: torch.Tensor
-    kinds: torch.Tensor
-
-    def __init__(self, nodes: int, history: int, features: int, hidden: int, seed: int = 0) -> None:
+    def __init__(
+        self, nodes: int, history: int, features: int, hidden: int, seed: int = 0, *, by_place: bool = False
+    ) -> None:
+        """With `by_place` it reads `Context.places` and `Context.ties` as well as the earlier tokens."""
         super().__init__()
         self.layout, self.hidden, self.entropy_floor = Layout(nodes), hidden, 0.0
         self.shape = (nodes, history, features, hidden)
         slots, rng = self.layout.slots, torch.Generator().manual_seed(seed)
-
-        def layer(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
-            # Built empty, since torch's own initialiser would draw on its global random state.
-            made = nn.Linear(inputs, outputs, device="meta")
-            made.weight = nn.Parameter(torch.randn(outputs, inputs, generator=rng) * gain / inputs**0.5)
-            made.bias = nn.Parameter(torch.zeros(outputs))
-            return made
-
-        self.past = layer(history * nodes + len(self.layout.links), hidden)
-        # Zero at first, so that a weekday which training never saw has no effect.
-        self.side = layer(features, hidden, 0)
-        self.summary = layer(hidden, hidden + 3 * history, 0.3)
-        self.own = nn.Parameter(torch.zeros(history, slots))
-        self.reveal = layer(2 * slots, hidden, 0.3)
-        self.middle = layer(hidden, hidden)
-        self.out = layer(hidden, slots, 0.1)
-        kinds = np.repeat([0, 1, 2], [1, 2 * nodes - 2, len(self.layout.links)])
-        self.register_buffer("kinds", torch.eye(3)[kinds].T.contiguous(), persistent=False)
-        self.register_buffer("decay", 0.3 * 0.8 ** torch.arange(history - 1.0, -1, -1), persistent=False)
+        kind = PlaceEncoder if by_place else HistoryEncoder
+        self.encoder = kind(self.layout, history, features, hidden, rng)
+        self.reveal = seeded_layer(rng, 2 * slots, hidden, 0.3)
+        self.middle = seeded_layer(rng, hidden, hidden)
+        self.out = seeded_layer(rng, hidden, slots, 0.1)
 
     def tensor(self, array: NDArray) -> torch.Tensor:
-        return torch.from_numpy(array.astype(np.float32)).to(self.own.device)
+        return floats(array, self.out.bias)
 
     def embed(self, context: Context) -> torch.Tensor:
-        """(P, hidden + D): the history's summary, and the skip's logits."""
-        nodes, histories = self.layout.nodes, self.tensor(context.histories)
-        links = self.decay @ histories[:, :, 2 * nodes - 1 :]
-        inputs = torch.cat([histories[:, :, :nodes].flatten(1), links], 1)
-        summary = self.summary(torch.relu(self.past(inputs) + self.side(self.tensor(context.features))))
-        gates = summary[:, self.hidden :].reshape(-1, 3) @ self.kinds
-        skip = gates.view_as(histories).add_(self.own).mul_(histories).sum(1)
-        return torch.cat([summary[:, : self.hidden], skip], 1)
+        """(P, hidden + D): the summary of the past, and each slot's logit from the past alone."""
+        return torch.cat(self.encoder(context), 1)
 
     def forward(
         self, embedded: torch.Tensor, revealed: NDArray[np.int8], slots: NDArray[np.int64] | None = None
@@ -92,12 +70,12 @@ class MaskedGenerator(nn.Module):
     def logits(
         self, encoded: NDArray[np.float32], revealed: NDArray[np.int8], slots: NDArray[np.int64] | None = None
     ) -> NDArray[np.float32]:
-        return self.forward(torch.from_numpy(encoded).to(self.own.device), revealed, slots).cpu().numpy()
+        return self.forward(torch.from_numpy(encoded).to(self.out.bias.device), revealed, slots).cpu().numpy()
 
     def masked_loss(self, context: Context, tokens: NDArray[np.bool_], masking: Masking) -> torch.Tensor:
         truth = tokens[masking.rows]
         revealed = (2 * truth.view(np.int8) - 1) * masking.shown
-        rows = torch.from_numpy(masking.rows).to(self.own.device)
+        rows = torch.from_numpy(masking.rows).to(self.out.bias.device)
         logits = self.forward(nn.functional.embedding(rows, self.embed(context)), revealed)
         total = nn.functional.binary_cross_entropy_with_logits(
             logits, self.tensor(truth), self.tensor(masking.weights), reduction="sum"
@@ -114,6 +92,6 @@ class MaskedGenerator(nn.Module):
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "MaskedGenerator":
-        generator = cls(*arrays["shape"].tolist())
+        generator = cls(*arrays["shape"].tolist(), by_place="encoder.place.weight" in arrays)
         generator.load_state_dict({name: torch.tensor(arrays[name]) for name in generator.state_dict()})
         return generator

@@ -27,6 +27,8 @@ class Sample:
     tokens: NDArray[np.bool_]
     expected: NDArray[np.float64]
     """(D,) the mean probability with which each slot was drawn: the marginals, less the last draw's noise."""
+    chances: NDArray
+    """(P, D) the probability with which each bit was drawn, given the blocks before it."""
 
 
 def ordered_blocks(layout: Layout, steps: int, rng: np.random.Generator) -> list[NDArray[np.int64]]:
@@ -48,6 +50,7 @@ def sample_ordered(
     # never be generated.
     counts = np.where(counts > 1, np.rint(counts), counts)
     revealed = np.zeros((len(aims), size, layout.slots), np.int8)
+    chances = np.zeros(revealed.shape, np.float32)
     expected = np.zeros((len(aims), layout.slots))
     offsets = rng.random(layout.slots)
     for step, block in enumerate(ordered_blocks(layout, steps, rng)):
@@ -61,14 +64,16 @@ def sample_ordered(
             groups, centres = np.divmod(np.flatnonzero(possible), size)
             probabilities = aimed(np.concatenate(logits), groups, counts[:, block].ravel())
             on = systematic(probabilities, groups, np.tile(offsets[block], len(aims)))
-            lanes, slots = np.divmod(groups[on], len(block))
-            revealed[lanes, centres[on], block[slots]] = ON
+            origins = np.arange(len(aims))[:, None] * size * layout.slots + block
+            cells = origins.take(groups) + centres * layout.slots
+            revealed.ravel()[cells[on]], chances.ravel()[cells] = ON, probabilities
             sums = np.bincount(groups, probabilities, len(aims) * len(block))
             expected[:, block] = sums.reshape(len(aims), -1) / size
         if 0 < block[0] < layout.nodes:
             spokes = block + layout.nodes - 1
             revealed[:, :, spokes], expected[:, spokes] = revealed[:, :, block], expected[:, block]
-    return [Sample(tokens == ON, means) for tokens, means in zip(revealed, expected, strict=True)]
+    chances[:, :, layout.nodes : 2 * layout.nodes - 1] = chances[:, :, 1 : layout.nodes]
+    return [Sample(*parts) for parts in zip(revealed == ON, expected, chances, strict=True)]
 
 
 def _block_logits(
@@ -114,7 +119,7 @@ def sample_free(
             )
             used[now] = sigmoid(logits[now])
             revealed[now] = np.where(uniforms[now] < used[now], ON, OFF)
-        return Sample(revealed == ON, used.mean(0))
+        return Sample(revealed == ON, used.mean(0), used)
 
     def odds(marginal: NDArray[np.float64]) -> NDArray[np.float64]:
         return (marginal * size + 0.5) / ((1 - marginal) * size + 0.5)

@@ -11,9 +11,12 @@ from driftsim.models.generator.masking import any_order, sampler_order
 from driftsim.models.generator.network import MaskedGenerator
 from driftsim.models.generator.settings import GeneratorTraining
 from driftsim.streams.progress import progress_bar
+from driftsim.streams.tokens.context import NEEDS_EVENTS
 from driftsim.streams.tokens.layout import Layout
 
 BATCH = 128
+AS_BARE_EDGES = 16
+"""So many of a batch lose their events, so that the generator copes with snapshots that come without."""
 CHECK_EVERY = 100
 PATIENCE = 5
 
@@ -21,7 +24,8 @@ PATIENCE = 5
 def new_generator(examples: Examples, settings: GeneratorTraining, seed: int) -> MaskedGenerator:
     """An untrained generator that starts from each slot's frequency."""
     nodes, context = Layout.of(examples.tokens.shape[1]).nodes, examples.context
-    generator = MaskedGenerator(nodes, context.length, context.features.shape[1], settings.hidden, seed)
+    shape = nodes, context.length, context.features.shape[1], settings.hidden
+    generator = MaskedGenerator(*shape, seed, by_place=context.places is not None)
     frequency = (examples.tokens.sum(0) + 0.5) / (len(examples) + 1)
     generator.out.bias.data = torch.logit(generator.tensor(frequency)).clamp(min=-6)
     return generator
@@ -43,8 +47,11 @@ def descend(
     rng = np.random.default_rng([seed, *b"generator"])
     optimiser = torch.optim.AdamW(generator.parameters(), lr=3e-3, weight_decay=0.05, fused=True)
     for step in range(1, settings.steps + 1):
+        batch = examples.draw(BATCH, rng)
+        if batch.context.places is not None:
+            batch.context.places[:AS_BARE_EDGES, :, NEEDS_EVENTS] = 0
         optimiser.zero_grad()
-        objective(generator, examples.draw(BATCH, rng), settings, rng).backward()
+        objective(generator, batch, settings, rng).backward()
         optimiser.step()
         yield step
 

@@ -24,6 +24,10 @@ class Errors:
     """Share of the generated tokens that are ego-networks."""
     loss: float | None
     """The generator's loss on a sample of the real tokens, in nats. Re-aiming does not change it."""
+    brier: float | None = None
+    """Mean squared gap between each centre's probabilities and its real token."""
+    brier_marginals: float | None = None
+    """The same, if every centre had the pool's mean probabilities."""
 
 
 def busiest_slots(tokens: NDArray[np.bool_]) -> NDArray[np.int64]:

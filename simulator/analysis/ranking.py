@@ -7,7 +7,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RANKING_LEVEL = 0.95
-BARS = {"sees_present": "sees the present", "leak_suspected": "leak?", "failure": "failed"}
+BARS = {
+    "sees_present": "sees the present",
+    "leak_suspected": "leak?",
+    "failure": "failed",
+    "worsens_brier": "worse by centre",
+}
 """What keeps a corrector from being deployed, and how it is marked."""
 
 
@@ -34,4 +39,5 @@ def ranking(squared: "pd.DataFrame", correctors: dict[str, dict[str, Any]]) -> d
     # On the roots, or one or two bursts would be all that the test sees.
     gaps = {name: Mean.of(squared[name] ** 0.5 - squared[best] ** 0.5) for name in names if name != best}
     tied = [name for name, gap in gaps.items() if gap.interval(RANKING_LEVEL)[0] <= 0]
-    return {"best": best, "tied": tied, "recommended": None if tied or not gaps else best}
+    rivals = gaps or any(figures.get("worsens_brier") for figures in correctors.values())
+    return {"best": best, "tied": tied, "recommended": best if rivals and not tied else None}

@@ -26,7 +26,7 @@ class Periods:
     @classmethod
     def of(cls, data: Any, settings: Settings) -> "Periods":
         stream, seed = prepare(data, settings).stream, settings.common.seed
-        tokeniser = Tokeniser(settings.tokens, seed, stream.timeline.seconds)
+        tokeniser = Tokeniser(settings.tokens, seed, stream.timeline)
         parts = gather(list(stream.snapshots()), stream.period, tokeniser, seed)
         target = parts.pop("target", None)
         if target is None or sum(map(len, parts.values())) < 1 / HELD_OUT:

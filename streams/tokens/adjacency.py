@@ -1,12 +1,13 @@
 """Who was linked to whom, in one snapshot or in each of the last few."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.streams.arrays import run_starts
 from driftsim.streams.pairs import LOW, Numbers, buckets
+from driftsim.streams.tokens.traces import PAIR_DECAYS, Traces
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,8 @@ class Adjacency:
     """(E,) owner << 32 | neighbour, in both directions, sorted."""
     bits: NDArray
     """(E,) bit k is the snapshot k windows before the latest."""
+    traces: Traces
+    """(E, len(PAIR)) fading sums, which last for as long as the pair has a bit."""
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -40,18 +43,27 @@ class Adjacency:
         found[asked] = self.bits[at] * (self.pairs[at] == wanted)
         return found
 
-    def followed_by(self, new: Numbers, length: int) -> "Adjacency":
-        """The last `length` snapshots, once one with the sorted pairs `new` has come."""
-        bits = (self.bits << 1) & np.uint16((1 << length) - 1)
-        pairs, bits = np.concatenate([self.pairs, new]), np.concatenate([bits, np.ones(len(new), np.uint16)])
+    def followed_by(self, new: "Adjacency", length: int) -> tuple["Adjacency", NDArray[np.bool_]]:
+        """The last `length` snapshots once `new` has come, and which of its pairs were in none before."""
+        bits = np.concatenate([(self.bits << 1) & np.uint16((1 << length) - 1), new.bits])
+        pairs = np.concatenate([self.pairs, new.pairs])
+        traces = np.concatenate([self.traces * PAIR_DECAYS, new.traces])
         order = pairs.argsort(kind="stable")
-        pairs, bits = pairs.take(order), bits.take(order)
-        renewed = pairs[1:] == pairs[:-1]
-        bits[:-1] |= renewed
-        kept = bits != 0
-        kept[1:] &= ~renewed
-        rows = kept.nonzero()[0]
-        return Adjacency(pairs.take(rows), bits.take(rows))
+        pairs = pairs.take(order)
+        renewed = (pairs[1:] == pairs[:-1]).nonzero()[0]
+        earlier, later = order.take(renewed), order.take(renewed + 1)
+        bits[later] |= bits.take(earlier)
+        traces[later] = traces.take(later, 0) + traces.take(earlier, 0)
+        bits[earlier] = 0
+        unseen = np.ones(len(new), bool)
+        unseen[later - len(self)] = False
+        rows = bits.take(order).nonzero()[0]
+        kept = order.take(rows)
+        return Adjacency(pairs.take(rows), bits.take(kept), traces.take(kept, 0)), unseen
+
+    def renumbered(self, numbers: Numbers) -> "Adjacency":
+        """With new numbers for its nodes, in the same order as the old."""
+        return replace(self, pairs=numbers[self.pairs >> 32] << 32 | numbers[self.pairs & LOW])
 
     def owners(self) -> tuple[Numbers, Numbers]:
         """The nodes that have a pair, and the offsets between which their pairs lie."""

@@ -1,16 +1,22 @@
 """What a generator may know about each centre before a window is revealed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.streams.arrays import grown, sealed
+from driftsim.streams.arrays import sealed
 from driftsim.streams.timeline import DAY
+from driftsim.streams.tokens.traces import EVENTS, NODE, PAIR
 
 WEEKDAYS = slice(-7, None)
+PLACE_INPUTS = (*(f"pair: {name}" for name in PAIR), *(f"node: {name}" for name in NODE), "events known")
+"""The last axis of `Context.places`."""
+NEEDS_EVENTS = np.array([name.endswith((*EVENTS, "events known")) for name in PLACE_INPUTS])
+"""Which of them are zero for a stream of bare edges."""
+BY_CENTRE = ("packed", "features", "places", "ties")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +26,16 @@ class Context:
     length: int
     features: NDArray[np.float32]
     """(P, F) each centre's recent degree, then 8 harmonics of the time of day and the 7 weekdays."""
+    places: NDArray[np.float32] | None = None
+    """(P, N, C) log(1 + sum) for the node in each place and for its tie to the centre. Zero if it is free."""
+    ties: NDArray[np.uint16] | None = None
+    """(P, links) like `packed` for the edges between contacts, but whether or not the centre met both."""
 
     def __len__(self) -> int:
         return len(self.packed)
 
     def __getitem__(self, rows: NDArray | slice) -> "Context":
-        return Context(self.packed[rows], self.length, self.features[rows])
+        return replace(self, **{name: array[rows] for name, array in self._arrays().items()})
 
     @cached_property
     def histories(self) -> NDArray[np.bool_]:
@@ -36,30 +46,18 @@ class Context:
 
     @staticmethod
     def join(parts: Sequence["Context"]) -> "Context":
-        packed = np.concatenate([part.packed for part in parts])
-        return Context(packed, parts[0].length, np.concatenate([part.features for part in parts]))
+        joined = {name: np.concatenate([getattr(p, name) for p in parts]) for name in parts[0]._arrays()}
+        return replace(parts[0], **joined)
+
+    def _arrays(self) -> dict:
+        return {name: array for name in BY_CENTRE if (array := getattr(self, name)) is not None}
 
 
-class RecentDegrees:
-    """Each node's degree, halved with each window. Unlike a token, it is not capped at N - 1.
+def pool_features(degrees: NDArray[np.floating], start: float, seconds: float | None) -> NDArray[np.float32]:
+    """`Context.features`, for a window that starts at this local time.
 
-    Slower averages were worse inputs: they are still filling up while the generator is trained.
+    The calendar's are zero where a window of `seconds` spans their whole cycle.
     """
-
-    def __init__(self) -> None:
-        self._sums, self._updated = np.zeros(0), np.zeros(0, np.int64)
-
-    def at(self, nodes: NDArray[np.int64], index: int) -> NDArray[np.float64]:
-        return self._sums[nodes] * np.exp2(self._updated[nodes] - index)
-
-    def observe(self, nodes: NDArray[np.int64], degrees: NDArray[np.int64], index: int) -> None:
-        room = nodes.max() + 1
-        self._sums, self._updated = grown(self._sums, room), grown(self._updated, room)
-        self._sums[nodes], self._updated[nodes] = self.at(nodes, index) + degrees, index
-
-
-def pool_features(degrees: NDArray[np.float64], start: float, seconds: float | None) -> NDArray[np.float32]:
-    """`Context.features`. The calendar's are zero where a window of `seconds` spans their whole cycle."""
     features = np.zeros((len(degrees), 16), np.float32)
     features[:, 0] = np.log1p(degrees) / 2
     if seconds is not None and seconds < DAY:

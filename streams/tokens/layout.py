@@ -46,11 +46,11 @@ class Layout:
         return ~dangling & (slots[self.contacts] == slots[self.spokes]).all(0)
 
     def feasible(self, target: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Cap each slot's marginal by those it depends on."""
+        """Cap each slot's marginal by those it depends on. The slots are the last axis."""
         capped = target.copy()
-        contacts = np.minimum((target[self.contacts] + target[self.spokes]) / 2, target[0])
-        capped[self.contacts] = capped[self.spokes] = contacts
-        return np.minimum(capped, capped[self.needs].min(0))
+        contacts = np.minimum((target[..., self.contacts] + target[..., self.spokes]) / 2, target[..., :1])
+        capped[..., self.contacts] = capped[..., self.spokes] = contacts
+        return np.minimum(capped, capped[..., self.needs].min(-2))
 
     def decode(
         self, tokens: NDArray[np.bool_], rosters: NDArray[np.object_]

@@ -1,20 +1,23 @@
 """Pools, rosters, histories and tokens, kept up one snapshot at a time."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from driftsim.streams.arrays import grown, sealed, spans
-from driftsim.streams.nodes import NodeIndex
+from driftsim.streams.nodes import NodeIndex, renumbering, rows_to_keep
 from driftsim.streams.pairs import LOW, Numbers
 from driftsim.streams.snapshots import Snapshot
+from driftsim.streams.timeline import Timeline
 from driftsim.streams.tokens.adjacency import Adjacency
-from driftsim.streams.tokens.context import Context, RecentDegrees, pool_features
+from driftsim.streams.tokens.context import NEEDS_EVENTS, PLACE_INPUTS, Context, pool_features
 from driftsim.streams.tokens.layout import Layout
+from driftsim.streams.tokens.seating import link_bits, seat, slots
 from driftsim.streams.tokens.settings import TokenSettings
+from driftsim.streams.tokens.traces import PAIR, NodeTraces, edge_traces
 
 ROSTER_DECAY = 0.8
 
@@ -34,12 +37,18 @@ class Pool:
 class Tokeniser:
     """Call `open` for a window, then `reveal` with its snapshot, for every window in turn."""
 
-    def __init__(self, settings: TokenSettings, seed: int = 0, seconds: float | None = None) -> None:
+    def __init__(
+        self, settings: TokenSettings, seed: int = 0, timeline: Timeline | None = None, inputs: bool = True
+    ) -> None:
+        """Without a timeline a context has no calendar, and without `inputs` no `places` or `ties`."""
         self.settings, self.layout = settings, Layout(settings.nodes)
-        self._seconds, self._hash_key = seconds, f"{seed % 2**64:016x}"
-        self._nodes, self._degrees = NodeIndex(), RecentDegrees()
-        self._past = Adjacency(np.empty(0, np.int64), np.empty(0, np.uint16))
+        self._timeline, self._inputs, self._hash_key = timeline, inputs, f"{seed % 2**64:016x}"
+        self._nodes, self._traces = NodeIndex(), NodeTraces()
+        self._past = Adjacency(np.empty(0, np.int64), np.empty(0, np.uint16), np.empty((0, len(PAIR)), "f"))
         self._hashes, self._ranks = np.empty(0, np.uint64), np.empty(0, np.int64)
+        self._events_known = False
+        # Forgetting counts windows with events.
+        self._busy_windows, self._last_active = 0, np.empty(0, np.int64)
         ages = np.arange(settings.history)
         weights = ((np.arange(1 << settings.history)[:, None] >> ages) & 1) @ ROSTER_DECAY**ages
         self._rank_of_bits = np.argsort(np.argsort(-weights)) * (settings.roster == "recency")
@@ -54,29 +63,57 @@ class Tokeniser:
         if self.idle:
             return None
         active, offsets = self._past.owners()
-        chosen = self._choose(active)
-        centres, starts = active[chosen], offsets[chosen]
-        places, presence = self._roster(centres, starts, offsets[chosen + 1] - starts)
-        packed = self._slots(places, presence, self._past)
-        features = pool_features(self._degrees.at(centres, index - 1), start, self._seconds)
-        return Pool(places, Context(sealed(packed), self.settings.history, sealed(features)))
+        return self._pool(active, offsets, self._choose(active), index, start)
+
+    def everyone(self, index: int, start: float) -> Pool | None:
+        """The pool that the next window would have without a cap."""
+        if self.idle:
+            return None
+        active, offsets = self._past.owners()
+        return self._pool(active, offsets, np.arange(len(active)), index, start)
+
+    def reached(self, snapshot: Snapshot) -> int:
+        """How many of the next snapshot's edge ends would be in a token if the pool had no cap."""
+        numbers, ends = self._nodes.find(snapshot.nodes), snapshot.edges.ravel()
+        starts = self._past.pairs.searchsorted(numbers << 32)
+        known = self._past.pairs.searchsorted(numbers + 1 << 32) - starts
+        free = (self.layout.nodes - 1 - np.minimum(known, self.settings.roster_contacts)) * (known > 0)
+        degrees = np.bincount(ends, minlength=len(numbers))
+        # Who is on a roster matters only to a centre whose free places could not hold all its contacts.
+        crowded = np.flatnonzero((degrees > free) & (known > 0))
+        listed = np.zeros(len(numbers), np.int64)
+        if len(crowded):
+            rosters = self._roster(numbers[crowded], starts[crowded], known[crowded])[0][:, 1:]
+            rows = np.full(len(numbers), -1)
+            rows[crowded] = np.arange(len(crowded))
+            others = numbers.take(snapshot.edges[:, ::-1].ravel())
+            asked = np.flatnonzero((rows.take(ends) >= 0) & (others >= 0))
+            found = (rosters[rows.take(ends.take(asked))] == others.take(asked)[:, None]).any(1)
+            listed = np.bincount(ends.take(asked[found]), minlength=len(numbers))
+        return int(np.minimum(degrees, listed + free).sum())
 
     def reveal(self, pool: Pool | None, snapshot: Snapshot) -> NDArray[np.bool_]:
         """(P, D) the pool's tokens in `snapshot`, which then joins the history."""
         tokens = np.zeros((0 if pool is None else len(pool), self.layout.slots), bool)
-        if pool is None and not len(snapshot.edges):
+        if self.idle and not len(snapshot.edges):
             return tokens
-        numbers, ends = self._nodes.add(snapshot.nodes), snapshot.edges.ravel()
+        numbers = self._nodes.add(snapshot.nodes)
         # Both directions of each edge. Positions in a snapshot follow the ids, and so will the neighbours.
-        by_id = numbers.take(ends) << 32 | snapshot.edges[:, ::-1].ravel()
-        by_id.sort()
-        neighbours = numbers.take(by_id & LOW)
-        now = Adjacency(np.sort(by_id & ~LOW | neighbours), np.ones(len(ends), bool))
+        owners, others = numbers.take(snapshot.edges.ravel()) << 32, snapshot.edges[:, ::-1].ravel()
+        pairs = owners | numbers.take(others)
+        order = pairs.argsort()
+        now = Adjacency(pairs.take(order), np.ones(len(pairs), bool), edge_traces(snapshot).take(order, 0))
+        if pool is not None and len(now):
+            by_id = np.sort(owners | others)
+            places, presence = seat(pool.places, by_id >> 32, numbers.take(by_id & LOW))
+            tokens = slots(
+                self.layout, presence, link_bits(self.layout, places, presence, now, len(self._nodes))
+            )
+        self._past, unseen = self._past.followed_by(now, self.settings.history)
         if len(now):
-            if pool is not None:
-                tokens = self._slots(*self._seat(pool.places, by_id >> 32, neighbours), now)
-            self._degrees.observe(numbers, np.bincount(ends), snapshot.index)
-        self._past = self._past.followed_by(now.pairs, self.settings.history)
+            self._traces.observe(*now.owners(), now.traces, unseen, snapshot.index)
+            self._events_known = snapshot.details is not None
+            self._forget_idle(numbers)
         return sealed(tokens)
 
     def tokenise(self, snapshots: Iterable[Snapshot]) -> Iterator[tuple[int, Pool, NDArray[np.bool_]]]:
@@ -93,6 +130,44 @@ class Tokeniser:
         ids = self._nodes.ids[places]
         ids[places < 0] = None
         return ids
+
+    def centres(self, pool: Pool) -> NDArray[np.object_]:
+        """(P,) the centres' ids. Like `rosters`, it is for the time between `open` and `reveal`."""
+        return self._nodes.ids[pool.places[:, 0]]
+
+    def _pool(self, active: Numbers, offsets: Numbers, chosen: Numbers, index: int, start: float) -> Pool:
+        centres, starts = active[chosen], offsets[chosen]
+        places, presence, entries = self._roster(centres, starts, offsets[chosen + 1] - starts)
+        filled, contacts = np.flatnonzero(places >= 0), np.flatnonzero(entries >= 0)
+        inputs = np.zeros((places.size, len(PLACE_INPUTS)), np.float32)
+        inputs[contacts, : len(PAIR)] = self._past.traces.take(entries.take(contacts), 0)
+        inputs[filled, len(PAIR) : -1] = self._traces.at(places.take(filled), index - 1)
+        inputs = inputs.reshape(*places.shape, -1)
+        local = float(self._timeline.local(start)) if self._timeline else start
+        degrees = inputs[:, 0, PLACE_INPUTS.index("node: degree")]
+        features = pool_features(degrees, local, self._timeline.seconds if self._timeline else None)
+        ties = link_bits(self.layout, places, places >= 0, self._past, len(self._nodes))
+        context = Context(sealed(slots(self.layout, presence, ties)), self.settings.history, sealed(features))
+        if not self._inputs:
+            return Pool(places, context)
+        inputs[:, 0, -1] = 1
+        if not self._events_known:
+            inputs[:, :, NEEDS_EVENTS] = 0
+        return Pool(places, replace(context, places=sealed(np.log1p(inputs)), ties=sealed(ties)))
+
+    def _forget_idle(self, active: Numbers) -> None:
+        self._busy_windows += 1
+        count = len(self._nodes)
+        self._last_active = grown(self._last_active, count)
+        self._last_active[active] = self._busy_windows
+        if (kept := rows_to_keep(self._last_active[:count], self._busy_windows)) is not None:
+            self._nodes.keep(kept)
+            self._traces.keep(kept)
+            self._past, self._last_active = (
+                self._past.renumbered(renumbering(kept, count)),
+                self._last_active[kept],
+            )
+            self._hashes, self._ranks = self._hashes[:0], self._ranks[:0]
 
     def _choose(self, active: Numbers) -> Numbers:
         """Positions in `active` of the pool's centres."""
@@ -114,55 +189,20 @@ class Tokeniser:
             self._ranks[distinct[order]] = np.arange(1, len(distinct) + 1)
         return self._ranks[nodes]
 
-    def _roster(self, centres: Numbers, starts: Numbers, degrees: Numbers) -> tuple[Numbers, NDArray]:
-        """(P, N) the node in each place, and the bits of the snapshots in which it was present."""
+    def _roster(
+        self, centres: Numbers, starts: Numbers, degrees: Numbers
+    ) -> tuple[Numbers, NDArray, Numbers]:
+        """(P, N) each: the node in each place, the snapshots in which it was present, and its pair's row."""
         entries, nodes = spans(starts, degrees), self.layout.nodes
         contacts, bits = self._past.pairs.take(entries) & LOW, self._past.bits.take(entries)
         rows = np.arange(len(centres)).repeat(degrees)
-        order = (rows << 48 | self._rank_of_bits.take(bits) << 32 | self._id_ranks(contacts)).argsort()
-        firsts, seated = degrees.cumsum() - degrees, np.minimum(degrees, nodes - 1)
+        strengths = rows << self.settings.history | self._rank_of_bits.take(bits)
+        order = (strengths * (len(self._nodes) + 1) + self._id_ranks(contacts)).argsort()
+        firsts, seated = degrees.cumsum() - degrees, np.minimum(degrees, self.settings.roster_contacts)
         order, cells = order[spans(firsts, seated)], spans(np.arange(1, len(centres) * nodes, nodes), seated)
         places, presence = np.full((len(centres), nodes), -1), np.zeros((len(centres), nodes), np.uint16)
+        pair_rows = places.copy()
         places[:, 0], presence[:, 0] = centres, np.bitwise_or.reduceat(bits, firsts)
         places.ravel()[cells], presence.ravel()[cells] = contacts[order], bits[order]
-        return places, presence
-
-    def _seat(
-        self, roster: Numbers, owners: Numbers, neighbours: Numbers
-    ) -> tuple[Numbers, NDArray[np.bool_]]:
-        """Mark who is present, and give newcomers the free places."""
-        nodes, centres = self.layout.nodes, roster[:, 0]
-        starts = owners.searchsorted(centres)
-        degrees = owners.searchsorted(centres, "right") - starts
-        rows, neighbours = np.arange(len(roster)).repeat(degrees), neighbours[spans(starts, degrees)]
-        listed, place = np.divmod((roster.take(rows, 0) == neighbours[:, None]).ravel().nonzero()[0], nodes)
-        presence, places = np.zeros(roster.shape, bool), roster.copy()
-        presence[:, 0] = degrees > 0
-        presence[rows[listed], place] = True
-
-        new = np.ones(len(rows), bool)
-        new[listed] = False
-        waiting = degrees - np.bincount(rows[listed], minlength=len(roster))
-        # Free places come last, and the centre's is never free.
-        free = (nodes - (roster < 0).argmax(1)) % nodes
-        seated = np.minimum(waiting, free)
-        cells = spans(np.arange(1, len(roster) + 1) * nodes - free, seated)
-        places.ravel()[cells] = neighbours[new][spans(waiting.cumsum() - waiting, seated)]
-        presence.ravel()[cells] = True
-        return places, presence
-
-    def _slots(self, places: Numbers, presence: NDArray, adjacency: Adjacency) -> NDArray:
-        """Whole tokens from presence. Only pairs of contacts that were there together are looked up."""
-        nodes, size = self.layout.nodes, len(places)
-        first, second = self.layout.needs[:, 2 * nodes - 1 :]
-        by_place = np.ascontiguousarray(presence.T)
-        together = (by_place[first] & by_place[second]).ravel()
-        found = together.astype(bool, copy=False).nonzero()[0]
-        link = found // size
-        rows = found - link * size
-        one, other = (places.take(rows * nodes + end.take(link)) for end in (first, second))
-        linked = together.take(found) & adjacency.between(one, other, len(self._nodes))
-        slots = np.zeros((size, self.layout.slots), presence.dtype)
-        slots[:, :nodes], slots[:, nodes : 2 * nodes - 1] = presence, presence[:, 1:]
-        slots.ravel()[rows * self.layout.slots + link + (2 * nodes - 1)] = linked
-        return slots
+        pair_rows.ravel()[cells] = entries[order]
+        return places, presence, pair_rows

@@ -89,7 +89,7 @@ def test_any_target_gives_valid_tokens_whatever_is_drawn_beside_it(nodes, size, 
 
 def test_the_ordered_sampler_meets_a_feasible_target_and_the_fixed_shift_only_nears_it():
     layout, generator = Layout(3), MaskedGenerator(3, 2, 1, 8)
-    generator.own.data += 3 * torch.randn(2, 6, generator=torch.Generator().manual_seed(0))
+    generator.encoder.own.data += 3 * torch.randn(2, 6, generator=torch.Generator().manual_seed(0))
     target = np.array([0.9, 0.8, 0.7, 0.8, 0.7, 0.1])
 
     def gap(kind, aim):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from driftsim.simulator import replay
 from driftsim.simulator.engine.loop import Engine
+from driftsim.streams.tokens.context import PLACE_INPUTS
 from driftsim.streams.tokens.tokeniser import Tokeniser
 
 CORRECTORS = [
@@ -84,13 +85,27 @@ def history_of_the_present(engine, snapshot):
         if not (pool := Tokeniser.open(tokeniser, index, start)):
             return None
         packed = pool.context.packed.copy()
-        packed[:, 0] = packed[:, 0] << 1 | np.isin(tokeniser.rosters(pool)[:, 0], snapshot.nodes)
+        packed[:, 0] = packed[:, 0] << 1 & 255 | np.isin(tokeniser.rosters(pool)[:, 0], snapshot.nodes)
         return replace(pool, context=replace(pool.context, packed=packed))
 
     tokeniser.open = open_pool
 
 
-@pytest.mark.parametrize("leak", [pool_of_the_present, history_of_the_present])
+def events_of_the_present(engine, snapshot):
+    """The bits are honest, but each centre's count of sent events takes in the window itself."""
+    tokeniser, sent = engine.tasks["generation"].tokeniser, snapshot.events["source"].value_counts()
+
+    def open_pool(index, start):
+        if not (pool := Tokeniser.open(tokeniser, index, start)):
+            return None
+        places = pool.context.places.copy()
+        places[:, 0, PLACE_INPUTS.index("node: sent")] += sent.reindex(tokeniser.centres(pool), fill_value=0)
+        return replace(pool, context=replace(pool.context, places=places))
+
+    tokeniser.open = open_pool
+
+
+@pytest.mark.parametrize("leak", [pool_of_the_present, history_of_the_present, events_of_the_present])
 def test_a_planted_leak_fails_that_property(events, quick, leak, monkeypatch):
     step = Engine.step
     monkeypatch.setattr(

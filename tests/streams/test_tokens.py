@@ -26,25 +26,33 @@ def ego_token(snapshot, roster, size):
     return [node in ego for node in places] + edges
 
 
-def brute_force(past, present, size, order):
+def brute_force(past, present, size, order, free=0):
     for centre in sorted({node for snapshot in past for node in snapshot}):
         weights = {}
         for age, snapshot in enumerate(reversed(past)):
             for node in snapshot.adj.get(centre, ()):
                 weights[node] = weights.get(node, 0) + 0.8**age
         ranked = sorted(weights, key=lambda node: (-weights[node] * (order == "recency"), node))
-        roster = [centre, *ranked][:size]
+        roster = [centre, *ranked][: size - free]
         newcomers = sorted(set(present.adj.get(centre, ())) - set(roster))
         history = [ego_token(snapshot, roster, size) for snapshot in past]
         yield roster, history, ego_token(present, roster + newcomers, size)
 
 
-@given(crowds, streams, st.integers(2, 6), st.sampled_from([1, 2, 4, 9]), st.sampled_from(["recency", "id"]))
-def test_tokens_rosters_and_histories_agree_with_networkx(crowd, stream, size, length, order):
-    tokeniser = Tokeniser(TokenSettings(nodes=size, history=length, roster=order))
+@given(
+    crowds,
+    streams,
+    st.integers(2, 6),
+    st.sampled_from([1, 2, 4, 9]),
+    st.sampled_from(["recency", "id"]),
+    st.integers(0, 4),
+)
+def test_tokens_rosters_and_histories_agree_with_networkx(crowd, stream, size, length, order, free):
+    free = min(free, size - 2)
+    tokeniser = Tokeniser(TokenSettings(nodes=size, history=length, roster=order, free_places=free))
     past = [nx.Graph()] * length
     for index, pairs in enumerate([crowd, *stream]):
-        expected = list(brute_force(past, graph(pairs), size, order))
+        expected = list(brute_force(past, graph(pairs), size, order, free))
         pool = tokeniser.open(index, index)
         tokens = tokeniser.reveal(pool, Snapshot.from_pairs(index, index, index + 1, pairs))
         past = [*past[1:], graph(pairs)]
@@ -66,7 +74,7 @@ def test_a_busy_window_among_many_nodes_agrees_with_networkx():
     snapshots = [Snapshot.from_pairs(i, i, i + 1, pairs) for i, pairs in enumerate([crowd, first, second])]
     *_, (_, pool, tokens) = tokeniser.tokenise(snapshots)
     _, histories, truth = map(
-        list, zip(*brute_force([graph(first)], graph(second), 16, "recency"), strict=True)
+        list, zip(*brute_force([graph(first)], graph(second), 16, "recency", 6), strict=True)
     )
     rows = np.argsort(tokeniser.rosters(pool)[:, 0])
     assert pool.context.histories[rows].tolist() == histories

@@ -53,9 +53,7 @@ def ready_generator(model: Model, own: Any, settings: Settings) -> Generator:
     note(settings, f"Generator: {label_of(settings.replay.generator)} offers {aiming}. {adapting}.")
     if hasattr(own, "fit"):
         seed = settings.common.seed
-        parts = gather(
-            model.source, model.period, Tokeniser(model.tokens, seed, model.timeline.seconds), seed
-        )
+        parts = gather(model.source, model.period, Tokeniser(model.tokens, seed, model.timeline), seed)
         with blaming("the generator failed in fit"):
             own.fit(parts["training"], parts["stopping"])
     return own

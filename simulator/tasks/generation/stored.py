@@ -4,7 +4,13 @@ from typing import Any
 
 from driftsim.streams.arrays import Arrays
 
+ENCODER = ("past", "side", "summary", "own")
+
 
 def upgrade_model(header: dict[str, Any], weights: Arrays) -> Arrays:
-    """Today's weights. `header["tokens"]` and `header["generator_training"]` are changed in place."""
-    return weights
+    """Today's weights. `header["tokens"]` is changed in place.
+
+    Its rosters fill every place and it reads the earlier tokens alone, so it generates what it did.
+    """
+    header["tokens"]["free_places"] = 0
+    return {f"encoder.{k}" if k.startswith(ENCODER) else k: value for k, value in weights.items()}

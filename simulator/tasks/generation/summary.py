@@ -3,8 +3,10 @@
 from dataclasses import asdict
 from typing import Any, TypedDict
 
+import numpy as np
 import pandas as pd
 
+from driftsim.simulator.analysis.brier import Skill
 from driftsim.simulator.analysis.ranking import ranking
 from driftsim.simulator.analysis.uncertainty import Mean, known_mean
 from driftsim.simulator.analysis.verdict import drift_test
@@ -13,6 +15,7 @@ from driftsim.simulator.tasks.generation.tally import FIGURES, Tally
 NO_FIGURES = dict.fromkeys((*FIGURES, "oracle_share", "bound_ratio", "foresight")) | {
     "leak_suspected": False,
     "sees_present": False,
+    "worsens_brier": False,
 }
 
 
@@ -23,12 +26,12 @@ class GenerationSummary(TypedDict):
     bound_without_covariates: dict[str, Any] | None
     season: int | None
     increments: dict[str, Any] | None
-    alarms: list[int]
+    coverage: float | None
+    skill: Skill | None
     calibration: dict[str, float | None]
     correctors: dict[str, dict[str, Any]]
     drift: dict[str, Any] | None
     activity: dict[str, Any] | None
-    activity_since_stopping: dict[str, Any] | None
     ranking: dict[str, Any] | None
     source_marginal: list[float]
     examples: dict[str, Any] | None
@@ -43,7 +46,9 @@ def summarise_generation(
         name: NO_FIGURES | {"failure": failures[name]} if name in failures else scored.get(name, NO_FIGURES)
         for name in tally.names
     }
-    squared = pd.DataFrame({name: list(tally.squared[name]) for name in scored if name not in failures})
+    squared = pd.DataFrame(
+        {name: np.array(tally.series[name]["squared_error"]) for name in scored if name not in failures}
+    )
     for name in squared:
         low, high = Mean.of(squared[name]).interval()
         correctors[name]["squared_error_interval"] = [max(low, 0.0), high] if len(squared) > 2 else None
@@ -57,12 +62,14 @@ def summarise_generation(
         bound_without_covariates=asdict(alone) if alone else None,
         season=tally.estimator.past.seasons.season,
         increments=asdict(increments) if increments else None,
-        alarms=list(tally.alarms),
+        coverage=tally.coverage,
+        skill=tally.skill(),
         calibration={name: known_mean([getattr(e, name) for e in tally.calibration]) for name in FIGURES},
         correctors=correctors,
-        drift=drift_test([e.marginal_error for e in tally.calibration], tally.uncorrected),
+        drift=drift_test(
+            [e.marginal_error for e in tally.calibration], tally.series["none"]["marginal_error"]
+        ),
         activity=drift_test(tally.activity["calibration"], tally.activity["target"]),
-        activity_since_stopping=drift_test(tally.activity["stopping"], tally.activity["target"]),
         ranking=ranking(squared, correctors) if tally.windows else None,
         source_marginal=(tally.source_sum / max(tally.source_windows, 1)).tolist(),
         examples=examples,

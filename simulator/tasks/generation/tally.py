@@ -1,21 +1,24 @@
 """Where a run stands: running means, the live bound, and the drift's statistics."""
 
 from array import array
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.simulator.analysis.alarms import DriftAlarm
+from driftsim.correctors.runtime.group import CorrectorGroup
 from driftsim.simulator.analysis.bound.estimator import Bound, BoundEstimator
+from driftsim.simulator.analysis.bound.leaks import LeakWatch
+from driftsim.simulator.analysis.brier import Skill, skill, worsens
 from driftsim.simulator.analysis.errors import Errors
 from driftsim.simulator.analysis.ranking import oracle_share
 from driftsim.streams.marginals.increments import Increments
 from driftsim.streams.marginals.sampling_noise import sampling_noise
 
 FIGURES = [spec.name for spec in fields(Errors)]
+TESTED = ("marginal_error", "squared_error", "brier", "brier_marginals")
+"""The figures that are kept for every window, for tests over windows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,8 @@ class Scores:
     targets: dict[str, NDArray[np.float64]]
     """Of the correctors that name one."""
     errors: dict[str, Errors]
+    by_centre: tuple[str, ...] = ()
+    """The correctors that named a target for each centre."""
 
     def with_recorded(self, recorded: dict[str, Any] | None) -> "Scores":
         """With the figures that a journal holds in place of these. Those that it lacks stay."""
@@ -51,26 +56,26 @@ class Scores:
 class Tally:
     """All of it covers the scored windows so far."""
 
-    def __init__(self, names: Sequence[str], oracles: Sequence[str], slots: int, covariates: int) -> None:
-        self.names, self.oracles, self.has_covariates = list(names), list(oracles), covariates > 0
-        self.estimator = BoundEstimator(slots, covariates, len(names))
+    def __init__(self, group: CorrectorGroup, slots: int, covariates: int) -> None:
+        self.names, self.oracles, self.has_covariates = list(group.names), list(group.oracles), covariates > 0
+        self.estimator = BoundEstimator(slots, covariates, len(self.names))
+        self.leaks = LeakWatch(group, self.estimator)
         self.increments = Increments(slots)
         self.windows = 0
         self.unscored = 0
         """Target windows that had edges and an empty pool."""
         self.bound: Bound | None = None
-        self.alarms: list[int] = []
         self.calibration: list[Errors] = []
         """The uncorrected generator's errors in each calibration window."""
-        self.activity = {part: array("d") for part in ("stopping", "calibration", "target")}
-        """The share of slots that are on, in each stopping, calibration and scored window."""
-        self.squared = {name: array("d") for name in names}
-        """Each corrector's squared error in each scored window."""
-        self.uncorrected = array("d")
-        """The marginal error of `none`, likewise."""
+        self.activity = {part: array("d") for part in ("calibration", "target")}
+        """The share of slots that are on, in each calibration and scored window."""
+        self.series = {name: {figure: array("d") for figure in TESTED} for name in self.names}
+        """Each corrector's figures in each scored window."""
         self.source_sum, self.source_windows = np.zeros(slots), 0
-        self._alarm, self._noise = DriftAlarm(), 0.0
-        self._sums = {name: np.zeros(len(FIGURES)) for name in names}
+        self._noise, self._ends, self._ends_reached = 0.0, 0, 0
+        self._sums = {name: np.zeros(len(FIGURES)) for name in self.names}
+        # What these know of a centre is not the deployed generator's doing.
+        self._more_than_marginals = [*group.adapting, *group.oracles]
 
     def warm(self, index: int, part: str, scores: Scores, covariates: NDArray[np.float64]) -> None:
         """A window before scoring starts."""
@@ -79,9 +84,7 @@ class Tally:
             self.source_sum, self.source_windows = self.source_sum + scores.observed, self.source_windows + 1
         if part == "calibration":
             self.calibration.append(scores.errors["none"])
-        if part in ("stopping", "calibration"):
             self.activity[part].append(scores.observed.mean())
-            self._alarm.update(scores.errors["none"].marginal_error)
 
     def update(self, index: int, scores: Scores, covariates: NDArray[np.float64]) -> None:
         outputs = scores.generated | scores.targets
@@ -90,15 +93,31 @@ class Tally:
         self.increments.update(index, scores.observed)
         self.windows, self.bound = self.windows + 1, self.estimator.bound()
         self.activity["target"].append(scores.observed.mean())
-        self.uncorrected.append(scores.errors["none"].marginal_error)
         for name, errors in scores.errors.items():
-            self.squared[name].append(errors.squared_error)
+            for figure, series in self.series[name].items():
+                series.append(getattr(errors, figure))
         self._noise += sampling_noise(scores.observed, scores.pool)
         self._sums = {
             name: self._sums[name] + np.array([*vars(e).values()], float) for name, e in scores.errors.items()
         }
-        if self._alarm.update(scores.errors["none"].marginal_error):
-            self.alarms.append(index)
+        self._more_than_marginals += [n for n in scores.by_centre if n not in self._more_than_marginals]
+
+    def cover(self, reached: int, edges: int) -> None:
+        self._ends_reached, self._ends = self._ends_reached + reached, self._ends + 2 * edges
+
+    @property
+    def coverage(self) -> float | None:
+        """The share of edge ends that reach a token, before the pool's cap."""
+        return self._ends_reached / self._ends if self._ends else None
+
+    def skill(self) -> Skill | None:
+        """What the generator adds to its marginals, under the best corrector that names nothing else."""
+        if not self.windows:
+            return None
+        leaks = [name for name, found in self.leaks.foresight().items() if found.leak_suspected]
+        plain = [n for n in self._sums if n == "none" or n not in (*self._more_than_marginals, *leaks)]
+        name = min(plain, key=lambda name: self._sums[name][FIGURES.index("squared_error")])
+        return skill(name, self.series[name]["brier"], self.series[name]["brier_marginals"])
 
     @property
     def noise_share(self) -> float | None:
@@ -119,7 +138,7 @@ class Tally:
             for name, sums in self._sums.items()
         }
         none, oracle = self._sums["none"][0], self._sums["oracle"][0]
-        foresight = dict(zip(self.names, self.estimator.foresight() or [], strict=False))
+        foresight = self.leaks.foresight()
         floor = self.bound.variance * self.windows if self.bound else 0.0
         return {
             name: {
@@ -127,9 +146,9 @@ class Tally:
                 "oracle_share": oracle_share(sums[0], none, oracle),
                 "bound_ratio": float(sums[1] / floor) if floor else None,
                 "foresight": foresight[name].share if foresight else None,
-                "leak_suspected": bool(foresight)
-                and foresight[name].leak_suspected
-                and name not in self.oracles,
+                "leak_suspected": bool(foresight) and foresight[name].leak_suspected,
+                "worsens_brier": name not in self.oracles
+                and worsens(self.series[name]["brier"], self.series["none"]["brier"]),
                 "sees_present": name in self.oracles,
             }
             for name, sums in self._sums.items()

@@ -21,7 +21,7 @@ def train_generation(
 ) -> tuple[Arrays, NDArray[np.int64]]:
     """The weights, unless the user has a generator of their own, and the slots of the joint error."""
     seed, device, progress = settings.common.seed, settings.common.device, not settings.output.quiet
-    parts = gather(source, framing.period, Tokeniser(settings.tokens, seed, framing.timeline.seconds), seed)
+    parts = gather(source, framing.period, Tokeniser(settings.tokens, seed, framing.timeline), seed)
     if not {"training", "stopping"} <= parts.keys():
         raise DriftsimError(
             f"too few snapshots have another within {settings.tokens.history} windows before them: "
