@@ -13,14 +13,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "grid", metavar="GRID.toml", type=Path, help="data = [...], and any options of run; a list is an axis"
     )
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="for the table and the cells")
+    parser.add_argument(
+        "--baseline",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="a corrector or link predictor to take ratios against (default: none); repeatable",
+    )
     add_fields(parser, WorkerSettings, "workers")
     add_fields(parser, OutputSettings, "output", "quiet")
 
 
 def main(args: argparse.Namespace) -> int:
     from driftsim.simulator.sweeps.sweeping import sweep
-    from driftsim.simulator.sweeps.table import describe
 
-    rows = sweep(args.grid, args.out, WorkerSettings(**given(args, WorkerSettings)), "quiet" in args)
-    print(f"\n{describe(rows)}\n\nWritten to {args.out / 'table.csv'}.")
-    return int(any(row["failure"] for row in rows))
+    workers = WorkerSettings(**given(args, WorkerSettings))
+    text, all_ran = sweep(args.grid, args.out, workers, args.baseline, "quiet" in args)
+    print(f"\n{text}\n\nWritten to {args.out}: the tables as CSV, table.tex and figure.svg.")
+    return 0 if all_ran else 1

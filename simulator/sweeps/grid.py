@@ -13,12 +13,18 @@ from driftsim.simulator.settings import GROUPS, Settings
 from driftsim.streams.errors import DriftsimError
 
 MOST_CELLS = 10_000
-SPELLINGS = {"corrector": "correctors", "seeds": "seed", "predictors": "predictor"}
+SPELLINGS = {
+    "corrector": "correctors",
+    "link_corrector": "link_correctors",
+    "seeds": "seed",
+    "predictors": "predictor",
+}
 FIELDS = {spec.name: (kind, spec) for kind in GROUPS.values() for spec in fields(kind)}
 # These only shape a run's folder or its terminal, and a cell has neither.
 UNUSED = {spec.name for group in ("output", "metrics") for spec in fields(GROUPS[group])} | {
     "save_egos",
     "save_pairs",
+    "save_graphs",
     "top_k",
 }
 
@@ -67,7 +73,7 @@ def _axes(table: dict[str, Any]) -> dict[str, list[Any]]:
     """Each option's values. A repeatable option takes a list as one value, and a list of lists as several."""
     axes: dict[str, list[Any]] = {}
     for key, value in table.items():
-        name = SPELLINGS.get(key, key.replace("-", "_"))
+        name = SPELLINGS.get(key.replace("-", "_"), key.replace("-", "_"))
         if name in UNUSED:
             raise DriftsimError(f"{key} has no meaning in a sweep")
         if name not in FIELDS:

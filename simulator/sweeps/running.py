@@ -15,6 +15,7 @@ from driftsim.correctors.runtime.guard import fault_line
 from driftsim.simulator.sweeps.cells import Cell, Outcome, work
 from driftsim.simulator.sweeps.settings import WorkerSettings
 from driftsim.simulator.sweeps.workers import Workers, connect
+from driftsim.streams.archive import write_whole
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.progress import progress_bar
 
@@ -42,7 +43,7 @@ def run_cells(cells: Sequence[Cell], out: Path, settings: WorkerSettings, quiet:
                 outcomes[cell] = outcome
                 if not outcome.failure:
                     kept_as = {"format": FORMAT, "cell": cell.label, "result": outcome.result}
-                    files[cell].write_text(json.dumps(kept_as), "utf-8")
+                    write_whole(files[cell], json.dumps(kept_as).encode())
                 elif not quiet:
                     tqdm.write(f"{cell.label} failed: {outcome.failure}", sys.stderr)
     return [outcomes[cell] for cell in cells]

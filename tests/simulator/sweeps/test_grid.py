@@ -49,16 +49,26 @@ def test_a_bad_grid_is_refused_before_anything_runs(grid, message, tmp_path, cap
 
 
 def test_seeds_that_agree_do_not_narrow_the_interval_over_windows():
-    assert table.across_seeds([[5.0, 1.0, 30]] * 4) == pytest.approx((5, *stats.t.interval(0.9, 30, 5, 1)))
+    assert table.mean_and_interval([[5.0, 1.0, 30]] * 4) == pytest.approx(
+        (5, *stats.t.interval(0.9, 30, 5, 1))
+    )
 
 
 def test_seeds_that_differ_give_students_interval():
     values = [4.0, 5.0, 7.0]
     expected = stats.t.interval(0.9, 2, np.mean(values), stats.sem(values))
-    assert table.across_seeds([[value, 0.0, 30] for value in values])[1:] == pytest.approx(expected)
+    assert table.mean_and_interval([[value, 0.0, 30] for value in values])[1:] == pytest.approx(expected)
 
 
-def test_a_file_name_cannot_become_a_formula(tmp_path):
-    table.write([{"data": "=1+1.csv", "oracle_share": -0.5}], tmp_path / "table.csv")
-    lines = (tmp_path / "table.csv").read_text().splitlines()
+def test_a_file_name_cannot_become_a_formula():
+    lines = table.as_csv([{"data": "=1+1.csv", "failure": None, "oracle_share": -0.5}]).splitlines()
     assert list(csv.reader(lines))[1] == ["'=1+1.csv", "-0.5", ""]
+
+
+@pytest.mark.parametrize(("data", "message"), [("table.csv", "is an input"), ("synthetic", "did not write")])
+def test_a_sweep_replaces_no_table_that_it_did_not_write(data, message, tmp_path, capsys):
+    (mine := tmp_path / "table.csv").write_text("source,target,time\na,b,1\n")
+    (tmp_path / "grid.toml").write_text(f"data = '{data}'")
+    assert main(["sweep", str(tmp_path / "grid.toml"), "--out", str(tmp_path)]) == 2
+    assert message in capsys.readouterr().err
+    assert mine.read_text() == "source,target,time\na,b,1\n"
