@@ -40,14 +40,14 @@ class Ratio:
         return "better" if self.high < 1 else "worse" if self.low > 1 else "tied"
 
 
-def log_ratio(ours: ArrayLike, theirs: ArrayLike) -> Mean | None:
+def log_ratio(ours: ArrayLike, theirs: ArrayLike, most_alike: float = 0.9) -> Mean | None:
     """log(mean of ours / mean of theirs), with its error by the delta method. None if one is not above 0."""
     first, second = np.asarray(ours, float), np.asarray(theirs, float)
     both = np.isfinite(first) & np.isfinite(second)
     first, second = first[both], second[both]
     if not (first.sum() > 0 and second.sum() > 0):
         return None
-    gaps = Mean.of(first / first.mean() - second / second.mean())
+    gaps = Mean.of(first / first.mean() - second / second.mean(), most_alike)
     return Mean(float(np.log(first.sum() / second.sum())), gaps.error, gaps.freedom)
 
 

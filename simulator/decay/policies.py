@@ -1,7 +1,7 @@
 """Schedules of retraining, put together from models that were each scored on all the windows after them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from driftsim.simulator.analysis.paired import Ratio, log_ratio
 
 LEVEL = 0.95
+AGE_ALIKE = 0.6
+"""Gains that are more alike than this in neighbouring windows are taken for age, not for chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,16 @@ def policy_rows(
             row[side] = {
                 "error": float(np.nansum(errors) / per),
                 "retrainings": len(own) - 1,
-                "over_never": asdict(Ratio.of(log_ratio(errors, never), LEVEL)),
+                "over_never": asdict(_over_never(errors, never, ageing.windows >= [*own, np.inf][1])),
             }
         rows.append(row)
     return rows
+
+
+def _over_never(
+    errors: NDArray[np.float64], never: NDArray[np.float64], retrained: NDArray[np.bool_]
+) -> Ratio:
+    """Until the first retraining the two are one model, so only the later windows are uncertain."""
+    later = Ratio.of(log_ratio(errors[retrained], never[retrained], AGE_ALIKE), LEVEL)
+    share = float(never[retrained].sum() / (never.sum() or 1))
+    return Ratio(*(None if ratio is None else 1 - share * (1 - ratio) for ratio in astuple(later)))

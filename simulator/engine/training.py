@@ -37,7 +37,7 @@ def fit(
         name=prepared.stream.events.name,
         source=source,
         joint_slots=joint_slots,
-        tokens=settings.tokens,
+        tokens=settings.tokens.settled(),
         generator_training=settings.generator_training,
         predictor_training=settings.predictor_training,
         generator=generator,

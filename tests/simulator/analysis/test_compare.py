@@ -31,7 +31,8 @@ def test_two_runs_are_compared_on_the_windows_and_correctors_that_both_have(runs
     found = json.loads(capsys.readouterr().out)
     rows = {(row["model"], row["measure"], row["corrector"]): row for row in found["rows"]}
     first, second = (
-        pd.read_csv(runs / name / "windows.csv").query("corrector == 'anchor' and window >= 29") for name in "ab"
+        pd.read_csv(runs / name / "windows.csv").query("corrector == 'anchor' and window >= 29")
+        for name in "ab"
     )
     assert found["windows"] == 11 and not found["notes"]
     assert rows["generator", "squared_error", "anchor"]["ratio"] == pytest.approx(

@@ -44,10 +44,18 @@ def test_a_mistyped_condition_never_passes(condition, cause):
         GateSettings((condition,)).met(SUMMARY)
 
 
-def test_a_run_that_meets_a_condition_exits_with_3_and_keeps_its_results(events, small_model, tmp_path, capsys):
+def test_a_run_that_meets_a_condition_exits_with_3_and_keeps_its_results(
+    events, small_model, tmp_path, capsys
+):
     events.to_csv(tmp_path / "mail.csv", index=False)
     small_model.save(tmp_path / "model")
-    words = ["run", str(tmp_path / "mail.csv"), f"--model={tmp_path / 'model'}", "--corrector=anchor", "--quiet"]
+    words = [
+        "run",
+        str(tmp_path / "mail.csv"),
+        f"--model={tmp_path / 'model'}",
+        "--corrector=anchor",
+        "--quiet",
+    ]
     assert main([*words, f"--out={tmp_path / 'a'}", "--fail-if=leak", "--fail-if=windows<16"]) == 0
     assert main([*words, f"--out={tmp_path / 'b'}", "--fail-if=changed"]) == 3
     assert "--fail-if changed: the stream changed at 2024-01-2" in capsys.readouterr().err

@@ -33,7 +33,9 @@ def test_the_best_schedule_is_the_best_of_all(seed):
     assert own.best_schedule() == min(every, key=lambda schedule: own.under(schedule).sum())
 
 
-@pytest.mark.parametrize(("rate", "advice"), [(0.02, "--corrector 'retrain(every=10)'"), (0.0, "No schedule")])
+@pytest.mark.parametrize(
+    ("rate", "advice"), [(0.02, "--corrector 'retrain(every=10)'"), (0.0, "No schedule")]
+)
 def test_retraining_is_advised_only_where_models_age(rate, advice):
     own = ageing(rate)
     policies = policy_rows(own, own, schedules(POINTS.tolist(), [30]), 40)
@@ -46,7 +48,14 @@ def test_retraining_is_advised_only_where_models_age(rate, advice):
 
 def test_each_models_errors_are_those_of_a_run_split_at_its_point(events, quick, tmp_path, capsys):
     events.to_csv(tmp_path / "mail.csv", index=False)
-    words = ["decay", str(tmp_path / "mail.csv"), f"--out={tmp_path}", "--points=2", "--workers=1", "--corrector=anchor"]
+    words = [
+        "decay",
+        str(tmp_path / "mail.csv"),
+        f"--out={tmp_path}",
+        "--points=2",
+        "--workers=1",
+        "--corrector=anchor",
+    ]
     words += [f"--{name.replace('_', '-')}={value}" for name, value in quick.items()]
     (page := tmp_path / "decay.html").write_text("mine\n")
     assert main(words) == 2 and page.read_text() == "mine\n"

@@ -13,7 +13,7 @@ GAINS = {"a.csv": 0.5, HOSTILE: 0.98}
 
 
 def cell(data, seed):
-    """`anchor` has a fixed share of `none`'s error in windows that differ greatly; LEMD has half the count's."""
+    """`anchor` has a fixed share of `none`'s error, however hard the window; LEMD has half the count's."""
     hard = np.random.default_rng(seed).lognormal(0, 1, 30)
     columns = {
         ("generator", "squared_error", "none"): hard,
@@ -45,10 +45,15 @@ def groups():
 def test_ratios_are_paired_against_the_named_baselines_and_averaged_over_data_sets(groups):
     rows = ratios.ratio_rows(groups, ["decayed_count"])
     anchor = [row for row in rows if row["corrector"] == "anchor"]
-    assert [(row["ratio"], row["finding"]) for row in anchor] == [(pytest.approx(g), "better") for g in GAINS.values()]
+    assert [(row["ratio"], row["finding"]) for row in anchor] == [
+        (pytest.approx(g), "better") for g in GAINS.values()
+    ]
     overall = {(row["model"], row["corrector"]): row for row in ratios.across_data(rows, ["data", "every"])}
     assert overall["generator", "anchor"]["ratio"] == pytest.approx(0.7)
-    assert (overall["generator", "anchor"]["better"], overall["generator", "anchor"]["finding"]) == (2, "tied")
+    assert (overall["generator", "anchor"]["better"], overall["generator", "anchor"]["finding"]) == (
+        2,
+        "tied",
+    )
     assert overall["lemd", "none"]["ratio"] == pytest.approx(0.5)
     assert ratios.ratio_rows(groups, ["anchor"])[0]["ratio"] == pytest.approx(2)
     assert len(list(ratios.window_rows(groups))) == 4 * 4 * 30
