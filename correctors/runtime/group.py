@@ -5,9 +5,14 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from driftsim.correctors.contract import Marginal, Observation, Window
 from driftsim.correctors.runtime.building import CorrectorSet, Stack
-from driftsim.correctors.runtime.running import RunningCorrector
+from driftsim.correctors.runtime.guard import blaming
+from driftsim.correctors.runtime.isolation import Isolation
+from driftsim.correctors.runtime.running import RunningCorrector, checked_target
+from driftsim.streams.errors import DriftsimError
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +79,24 @@ class CorrectorGroup:
         failures = self.failures
         stacks = {name: self._stacks[name] for name in names if name not in failures}
         return {name: Correction.of(stack[0].model, stack[-1].target) for name, stack in stacks.items()}
+
+    def copy_targets(self, name: str, observations: Iterable[Observation], since: int) -> dict[int, Marginal]:
+        """From window `since` on, the (D,) targets of a fresh copy that is shown these windows and no others.
+
+        It adapts no model, and what it does to its class or its module's globals is undone.
+        """
+        original, targets = self._stacks[name][-1].plug_in, {}
+        with blaming(f"a copy of {name} failed"), Isolation([type(original)])():
+            if (copy := self.remakers[name]()) is original:
+                raise DriftsimError("its maker always gives the same object")
+            for observation in observations:
+                window = observation.window
+                # A target by centre that was looked up by window has the real pool's rows, not these.
+                rows = np.asarray(copy.predict(window), float).reshape(-1, len(window.forecast))
+                if window.index >= since:
+                    targets[window.index] = checked_target(rows.mean(0), [window.forecast.shape])
+                copy.update(observation)
+        return targets
 
     def _working(self) -> list[RunningCorrector]:
         return [corrector for corrector in self._running if not corrector.failure]

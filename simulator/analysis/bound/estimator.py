@@ -1,4 +1,4 @@
-"""What the best linear predictor in hindsight leaves unexplained."""
+"""What the best of a family of predictors in hindsight leaves unexplained."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from driftsim.simulator.analysis.bound.batches import Batches, Fit
+from driftsim.simulator.analysis.bound.curves import Curves
 from driftsim.simulator.analysis.bound.effects import SEASONS, Levels, Means, Trends
+from driftsim.simulator.analysis.bound.foresight import Foresight, measure
 from driftsim.simulator.analysis.uncertainty import Mean
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.marginals.past import Past
+from driftsim.streams.marginals.spread import Spread
 
 WARM_UP = 3
 FEWEST_WINDOWS = 10
-LEAK_SHARE = 0.1
+CURVE_DOUBT = 0.1
+"""How far a curve's figure may be off, as a logarithm, beyond the spread between windows."""
 # Beside a mean fitted in hindsight, a slow average would tell which side of it the later windows lie.
 SHORT_MEMORY = ("lag 1", "lag 2", "forecast", "forecast lag")
 Vector = NDArray[np.float64]
@@ -29,28 +33,37 @@ class Bound:
     windows: int
 
 
-@dataclass(frozen=True)
-class Foresight:
-    share: float
-    """The share of the floor that goes when a corrector's output joins the regression."""
-    leak_suspected: bool
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """One window's share of the regressions. Each row has D numbers."""
+
+    index: int
+    known: NDArray[np.float64]
+    """The marginal, then the regressors, of which the first is the last marginal."""
+    outputs: NDArray[np.float64]
+    weights: Vector
 
 
 class BoundEstimator:
-    """Constant time and memory a window. `probes` are correctors' outputs, which never reach the bound."""
+    """Constant time and memory a window. `probes` are correctors' outputs, which never reach the bound.
+
+    If `relative`, each slot is measured in units of its own usual change, so that a rate of 1e-5 counts as
+    much as one of 0.5.
+    """
 
     def __init__(self, slots: int, covariates: int = 0, probes: int = 0, relative: bool = False) -> None:
-        self.relative, self._errors = relative, np.zeros(probes)
         self.past, self.windows, self._slots = Past(slots, covariates), 0, slots
+        self.latest: Columns | None = None
         names, self._size = self.past.names, 0.0
         side = [name.startswith("covariate") for name in names]
         # Column 0 is the marginal itself; the regressors follow, and then the probes.
         self._side = np.array([False, *side])
         self._short = np.flatnonzero([True, *(name in SHORT_MEMORY for name in names)] | self._side)
-        self._probes = len(self._side) + np.arange(probes)
+        self._errors, self._spread = np.zeros(probes), Spread(slots) if relative else None
         shape = (slots, len(self._short))
         self._effects = (Levels(shape), Trends(shape), Means(np.append(1, SEASONS), shape))
         self._pooled, self._own = Batches(1, len(self._side) + probes), Batches(3 + len(SEASONS), shape[1])
+        self._curves = Curves()
 
     def update(
         self,
@@ -61,17 +74,31 @@ class BoundEstimator:
         probes: ArrayLike = (),
         counted: bool = True,
     ) -> None:
-        """Take in a window. One that is not `counted` only fills the lags and averages."""
-        if counted and self.past.count >= WARM_UP:
-            columns = np.array([marginal, *self.past.regressors(index, forecast, covariates).values()])
-            outputs = np.reshape(probes, (-1, self._slots))
-            self._errors += ((outputs - marginal) ** 2).mean(1)
-            self._pooled.add(np.concatenate([columns, outputs]).T[None], np.array([True]))
-            short = np.ascontiguousarray(columns[self._short].T)
-            gaps, free = zip(*(effect.remove(index, short) for effect in self._effects), strict=True)
-            self._own.add(np.concatenate(gaps), np.concatenate(free))
-            self.windows, self._size = self.windows + 1, self._size + float(marginal @ marginal)
+        """Take in a window. One that is not `counted` is only learnt from."""
+        if self.past.count >= WARM_UP:
+            regressors = self.past.regressors(index, forecast, covariates)
+            weights = (
+                self._spread.weights(marginal - regressors["average"])
+                if self._spread
+                else np.ones(self._slots)
+            )
+            self._curves.add(marginal, regressors, weights, counted)
+            if counted:
+                known = np.array([marginal, *regressors.values()])
+                self._count(Columns(index, known, np.reshape(probes, (-1, self._slots)), weights))
         self.past.update(index, marginal, forecast, covariates)
+
+    def _count(self, columns: Columns) -> None:
+        self.latest, self.windows = columns, self.windows + 1
+        weighted = np.concatenate([columns.known, columns.outputs]) * columns.weights
+        self._pooled.add(weighted.T[None], np.array([True]))
+        self._errors += ((weighted[len(columns.known) :] - weighted[0]) ** 2).mean(1)
+        self._size += float(weighted[0] @ weighted[0])
+        short = np.ascontiguousarray(columns.known[self._short].T)
+        gaps, free = zip(*(effect.remove(columns.index, short) for effect in self._effects), strict=True)
+        self._own.add(np.concatenate(gaps) * columns.weights[:, None], np.concatenate(free))
+        if self._curves.is_due(self.windows) and (linear := self._linear(True)):
+            self._curves.review(self.windows, linear.variance)
 
     def errors(self) -> list[float]:
         """Each probe's mean squared error, over the bound's windows and on its scale."""
@@ -79,6 +106,17 @@ class BoundEstimator:
 
     def bound(self, with_covariates: bool = True) -> Bound | None:
         """The least of the family's fits, or None with too few windows."""
+        linear, ratio = self._linear(with_covariates), self._curves.ratio
+        if not linear or ratio == 1:
+            return linear
+        whole = linear if with_covariates else self._linear(True) or linear
+        if not whole.variance or ratio * whole.variance >= linear.variance:
+            return linear
+        variance = ratio * whole.variance
+        reach = np.exp(np.hypot(np.log(whole.high / whole.variance), CURVE_DOUBT))
+        return Bound(variance, float(variance / reach), float(variance * reach), self.windows)
+
+    def _linear(self, with_covariates: bool) -> Bound | None:
         if self.windows < FEWEST_WINDOWS:
             return None
         allowed, output = with_covariates | ~self._side, np.array([0])
@@ -106,23 +144,10 @@ class BoundEstimator:
         return fit.products.sum() / freedom * (self.windows / freedom) ** (0.25 + 5 * persistence**3)
 
     def foresight(self) -> list[Foresight] | None:
-        """For each probe. A leak is suspected if the share is large, and shows batch after batch."""
+        """For each probe, against the linear fit alone. `LeakWatch` tells a leak from a pattern."""
         if self.windows < FEWEST_WINDOWS:
             return None
-        products = self._pooled.fit(0, np.arange(1, len(self._side)), np.append(0, self._probes)).products
-        products = np.concatenate([products.sum(0)[None], products])
-        squares = np.maximum(products.diagonal(axis1=1, axis2=2), 0)
-        # A probe that the regressors already span leaves only rounding, which must not count.
-        # Nor must the rounding that is left of a stream which they predict exactly.
-        scale = (
-            np.sqrt(squares[:, :1] * (squares[:, 1:] + 1e-6 * squares[:, :1])) + 1e-12 * self._size + 1e-300
-        )
-        whole, *batches = ((products[:, 0, 1:] + products[:, 1:, 0]) / 2 / scale).clip(-1, 1)
-        shares = np.maximum(whole, 0) ** 2
-        return [
-            Foresight(float(share), bool(share > LEAK_SHARE and Mean.of(series).interval(0.998)[0] > 0))
-            for share, series in zip(shares, np.transpose(batches), strict=True)
-        ]
+        return measure(self._pooled, len(self.past.names), len(self._errors), self._size)
 
 
 def estimate_bound(

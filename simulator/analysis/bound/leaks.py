@@ -1,10 +1,37 @@
-"""Which correctors know what the past does not say."""
+"""Tell a corrector that has found a pattern from one that reads the answers.
 
-from dataclasses import replace
+Both know what the bound's regressions do not. But a pattern is learnt from the past, so a fresh copy that is
+denied the past loses it, while a leak stays.
+"""
 
-from driftsim.correctors.contract import Observation
+from array import array
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from driftsim.correctors.contract import Marginal, Observation
 from driftsim.correctors.runtime.group import CorrectorGroup
-from driftsim.simulator.analysis.bound.estimator import BoundEstimator, Foresight
+from driftsim.simulator.analysis.bound.batches import Batches
+from driftsim.simulator.analysis.bound.estimator import BoundEstimator, Columns
+from driftsim.simulator.analysis.bound.foresight import Foresight, measure
+from driftsim.streams.errors import DriftsimError
+
+LOOP = 3
+"""The windows that make up the false past. With fewer, honest correctors divide by a spread of zero."""
+REAL = 9
+COMPARED = 64
+TRIAL_SHARE = 0.02
+PARTS = ("training", "stopping", "calibration", "target")
+
+
+@dataclass(frozen=True)
+class Trial:
+    windows: int
+    share: float
+    leaks: bool | None
+    """None if the copy could not be run."""
 
 
 class LeakWatch:
@@ -12,14 +39,103 @@ class LeakWatch:
 
     def __init__(self, group: CorrectorGroup, estimator: BoundEstimator) -> None:
         self._group, self._estimator = group, estimator
+        self._trials: dict[str, Trial] = {}
+        self._clock = array("d")
+        """The index, start, end and part of each window, end to end."""
+        self._recent: deque[Observation] = deque(maxlen=REAL)
+        self._loop: deque[Observation] = deque(maxlen=LOOP)
+        self._columns: deque[Columns] = deque(maxlen=COMPARED)
 
     def update(self, observation: Observation) -> None:
         """Call for every window that the group learns from, once the estimator has taken it in."""
+        if not (names := [name for name in self._group.remakers if self._can_try(name)]):
+            return
+        window, latest = observation.window, self._estimator.latest
+        self._clock.extend((window.index, window.start, window.end, PARTS.index(window.part)))
+        # Without the examples and the unpacked histories, which a checkpoint need not hold.
+        kept = Observation(
+            replace(window, context=replace(window.context)), observation.tokens, observation.marginal
+        )
+        self._recent.append(kept)
+        if observation.marginal.any() or len(self._loop) < LOOP:
+            self._loop.append(kept)
+        if latest and latest.index == window.index:
+            self._columns.append(latest)
+            found = self._measured()
+            for name in names:
+                if name in found and self._is_due(found[name], self._trials.get(name)):
+                    leaks = self._try(name, found[name])
+                    self._trials[name] = Trial(self._estimator.windows, found[name].share, leaks)
 
     def foresight(self) -> dict[str, Foresight]:
         """By corrector. It is empty while there are too few windows."""
-        found = zip(self._group.names, self._estimator.foresight() or [], strict=False)
         return {
-            name: replace(each, leak_suspected=each.leak_suspected and name not in self._group.oracles)
-            for name, each in found
+            name: replace(each, leak_suspected=self._suspected(name, each))
+            for name, each in self._measured().items()
         }
+
+    def _measured(self) -> dict[str, Foresight]:
+        return dict(zip(self._group.names, self._estimator.foresight() or [], strict=False))
+
+    def _can_try(self, name: str) -> bool:
+        last = self._group.parts(name)[-1]
+        return last.foreign and last.plug_in.reaims and not last.failure and not last.sees_present
+
+    def _suspected(self, name: str, found: Foresight) -> bool:
+        """A built-in corrector has nowhere else to read from. Without a trial, foresight has to decide."""
+        if name in self._group.oracles or not self._group.parts(name)[-1].foreign:
+            return False
+        trial = self._trials.get(name)
+        return found.leak_suspected if trial is None or trial.leaks is None else trial.leaks
+
+    def _is_due(self, found: Foresight, last: Trial | None) -> bool:
+        """A trial goes through the whole stream, so they grow rarer unless the foresight grows."""
+        if not found.beyond_chance or found.share < TRIAL_SHARE:
+            return False
+        return last is None or (
+            not last.leaks and (self._estimator.windows >= 2 * last.windows or found.share > last.share + 0.2)
+        )
+
+    def _try(self, name: str, found: Foresight) -> bool | None:
+        try:
+            return self._knows_the_date(name) or self._knows_by_heart(name, found)
+        except DriftsimError:
+            return None
+
+    def _knows_the_date(self, name: str) -> bool:
+        """Show a copy the same few windows round and round, under the true indexes and times.
+
+        An honest one settles into that loop. Whatever else its output does, it has from elsewhere.
+        """
+        targets = self._group.copy_targets(name, self._false_past(), self._columns[0].index - 8 * LOOP)
+        usual: dict[int, Marginal] = {}
+        for index, target in targets.items():
+            gap = target - usual.get(index % LOOP, target)
+            usual[index % LOOP], targets[index] = target - 0.7 * gap, gap
+        regressors = len(self._columns[0].known) - 1
+        sums, size = Batches(1, regressors + 2), 0.0
+        for each in self._columns:
+            columns = np.vstack([each.known, targets[each.index]]) * each.weights
+            sums.add(columns.T[None], np.array([True]))
+            size += columns[0] @ columns[0]
+        (found,) = measure(sums, regressors, 1, size)
+        return found.beyond_chance and found.share > TRIAL_SHARE
+
+    def _false_past(self) -> Iterator[Observation]:
+        for index, start, end, part in np.array(self._clock).reshape(-1, 4).tolist():
+            shown = self._loop[int(index) % LOOP]
+            window = replace(shown.window, index=int(index), start=start, end=end, part=PARTS[int(part)])
+            yield replace(shown, window=window)
+
+    def _knows_by_heart(self, name: str, found: Foresight) -> bool:
+        """Whether it goes far below the bound, and a copy that has seen only the last few windows agrees.
+
+        Such a corrector brought its knowledge with it, as a model does that was fitted to the whole stream.
+        """
+        bound, last = self._estimator.bound(), list(self._columns)[-3:]
+        if not bound or found.left > 0.5 * bound.variance * bound.windows * len(last[0].weights):
+            return False
+        targets, probe = self._group.copy_targets(name, self._recent, 0), self._group.names.index(name)
+        rows = [(each.outputs[probe], targets.get(each.index, np.inf), each.known[1]) for each in last]
+        apart, bold = (sum(((row[0] - row[k]) ** 2).sum() for row in rows) for k in (1, 2))
+        return bool(apart < 0.01 * bold)
