@@ -71,7 +71,7 @@ def _search(rows: Table) -> Shape | None:
         squares, left_out = _fit(rows, shape, slots)
         # The first sum alone would favour the most pliant shape, and the second the stiffest.
         size = squares.sum() ** 0.75 * left_out.sum() ** 0.25
-        if size < least and Mean.of(straight - left_out).interval(0.99)[0] > 0:
+        if size < least and Mean.of(straight - left_out).interval()[0] > 0:
             best, least = shape, size
     return best
 
