@@ -12,3 +12,9 @@ def auc_and_ap(positives: NDArray[np.floating], negatives: NDArray[np.floating])
     hits = len(positives) - np.searchsorted(positives, positives, "left")
     precision = hits / (hits + len(negatives) - below)
     return float((below + not_above).mean() / (2 * len(negatives))), float(precision.mean())
+
+
+def reciprocal_ranks(positives: NDArray[np.floating], rivals: NDArray[np.floating]) -> NDArray[np.float64]:
+    """1 / rank of each of (n,) scores among its row of (n, k) rivals. Ties count half; NaN is no rival."""
+    own = positives[:, None]
+    return 1 / (1 + (rivals > own).sum(axis=1) + (rivals == own).sum(axis=1) / 2)

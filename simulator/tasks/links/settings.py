@@ -6,6 +6,9 @@ from typing import Any
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.streams.options import option, validate
 
+DEFAULT_CORRECTORS = ("persistence", "anchor", "auto")
+"""`tta` is not among them: its gradient steps would take longer than all the rest of a window."""
+
 
 @dataclass(frozen=True)
 class PredictorTraining(LemdSettings):
@@ -27,11 +30,18 @@ class PredictionSettings:
 
     predictor: tuple[Any, ...] = option((), "also deploy this link predictor; repeatable", "FILE.py:Class")
     link_correctors: tuple[Any, ...] = option(
-        (), "as --corrector, for the link predictors", "NAME|FILE.py:Class"
+        (),
+        f"as --corrector, for the link predictors; by default {', '.join(DEFAULT_CORRECTORS)}",
+        "NAME|FILE.py:Class",
     )
     save_pairs: bool = option(False, "write every scored pair and its scores to pairs.parquet")
     top_k: int = option(0, "list the K likeliest links of the next window", "K", within=(0, 100_000))
-    max_positives: int = option(2000, "most edges scored in a window", "N", within=(1, 1_000_000))
+    max_positives: int = option(
+        2000,
+        "most links scored in a window; more also enlarges the samples behind MRR and log loss",
+        "N",
+        within=(1, 1_000_000),
+    )
     labels: str | None = option(None, "classify nodes; a table of node id and class", "FILE")
     node_features: str | None = option(
         None, "for LEMD and --labels; a table of node id, numbers and perhaps a time", "FILE"

@@ -1,51 +1,87 @@
-"""Means over the scored windows, for summary.json."""
+"""The link predictors' keys of the summary, and the notes on them."""
 
 from typing import Any, NotRequired, TypedDict
 
-from driftsim.simulator.analysis.uncertainty import known_mean
+import numpy as np
 
-Row = dict[str, Any]
+from driftsim.simulator.analysis.ranking import BARS, RANKING_LEVEL, oracle_share
+from driftsim.simulator.analysis.uncertainty import Mean
+from driftsim.simulator.engine.task import Row
+from driftsim.simulator.tasks.links.corrected import Corrected
+from driftsim.simulator.tasks.links.tally import UNSCORABLE, CorrectorTally, Tally
+from driftsim.simulator.tasks.links.users import UserPredictor
 
-LINK_FIGURES = ("auc_random", "auc_historical", "ap_random", "ap_historical")
-UNSCORABLE = 0.95
-"""With this share of edges left out, the rest says nothing about the stream."""
+NO_FIGURES = dict.fromkeys((*CorrectorTally.FIGURES, "oracle_share", "bound_ratio", "foresight"))
 
 
 class LinkSummary(TypedDict):
     links: dict[str, Row]
     held_out_links: NotRequired[dict[str, Row]]
+    link_ranking: dict[str, Any] | None
 
 
-def summarise(rows: list[Row]) -> dict[str, Any]:
-    """Each predictor's means by task, and `prediction_notes`. An undefined figure is left out of its mean."""
-    tasks: dict[str, dict[str, list[Row]]] = {"links": {}}
-    for row in rows:
-        tasks.setdefault(row["task"], {}).setdefault(row["predictor"], []).append(row)
-    summary: dict[str, Any] = {}
-    notes = []
-    for task, predictors in tasks.items():
-        summary[task] = {name: _link_means(windows) for name, windows in predictors.items()}
-        notes += _link_notes(task, summary[task])
-    return {**summary, "prediction_notes": notes}
-
-
-def _link_means(rows: list[Row]) -> Row:
-    edges = sum(row["edges"] for row in rows)
-    share = sum(row["left_out"] for row in rows) / edges if edges else None
-    scorable = share is not None and share < UNSCORABLE
-    return {
-        **{figure: known_mean(row[figure] for row in rows) if scorable else None for figure in LINK_FIGURES},
-        "windows": sum(any(row[figure] is not None for figure in LINK_FIGURES) for row in rows),
-        "positives": sum(row["positives"] for row in rows),
-        "left_out_share": share,
+def summarise_predictor(corrected: Corrected, tally: Tally) -> dict[str, Row]:
+    """By task. One that reads its batch has seen the answers to every question, so it gets no figures."""
+    user = corrected.predictor if isinstance(corrected.predictor, UserPredictor) else None
+    reason, withheld = user.leak_reason if user else None, bool(user and user.batches.reason)
+    summary = {
+        task: own.figures(withheld) | {"leak_suspected": reason is not None}
+        for task, own in tally.tasks.items()
     }
+    scored = corrected.predictor is not None and not withheld and tally.tasks["links"].scorable
+    bound = corrected.estimator.bound() if scored else None
+    correctors = _correctors(corrected, tally, bound.variance if bound else 0.0) if scored else {}
+    uncorrected = correctors.get("none", NO_FIGURES)
+    summary["links"] |= {
+        "log_loss": uncorrected["log_loss"],
+        "count_error": uncorrected["count_error"],
+        "leak_reason": reason,
+        "bound": {key: getattr(bound, key, None) for key in ("variance", "low", "high")},
+        "ranking": _ranking(correctors, tally),
+        "correctors": correctors,
+    }
+    return summary
 
 
-def _link_notes(task: str, means: dict[str, Row]) -> list[str]:
+def _correctors(corrected: Corrected, tally: Tally, floor: float) -> dict[str, Row]:
+    group, foresight = corrected.correctors, corrected.leaks.foresight()
+    means = {name: own.means.of(CorrectorTally.FIGURES) for name, own in tally.correctors.items()}
+    yardsticks, figures = [means[name]["log_loss"] for name in ("none", "oracle")], {}
+    for name, error in zip(group.names, corrected.estimator.errors(), strict=True):
+        figures[name] = NO_FIGURES | {"leak_suspected": False, "sees_present": name in group.oracles}
+        # A corrector that failed covers fewer windows than the others, so it gets no means to be ranked by.
+        if name in group.failures:
+            figures[name]["failure"] = group.failures[name]
+        elif (loss := means[name]["log_loss"]) is not None:
+            figures[name] |= means[name] | {
+                "oracle_share": oracle_share(loss, *yardsticks),
+                "bound_ratio": error / floor if floor else None,
+                "foresight": foresight[name].share if foresight else None,
+                "leak_suspected": bool(foresight) and foresight[name].leak_suspected,
+            }
+    return figures
+
+
+def _ranking(correctors: dict[str, Row], tally: Tally) -> dict[str, Any] | None:
+    """The deployable corrector with the least log loss, and those that a paired test cannot tell from it."""
+    names = [
+        name
+        for name, figures in correctors.items()
+        if figures["log_loss"] is not None and (name == "none" or not any(map(figures.get, BARS)))
+    ]
+    if not names:
+        return None
+    best = min(names, key=lambda name: correctors[name]["log_loss"])
+    losses = {name: np.array(tally.correctors[name].losses) for name in names}
+    gaps = {name: Mean.of(losses[name] - losses[best]) for name in names if name != best}
+    tied = [name for name, gap in gaps.items() if gap.interval(RANKING_LEVEL)[0] <= 0]
+    return {"best": best, "tied": tied, "recommended": None if tied or not gaps else best}
+
+
+def scoring_notes(task: str, baseline: Row) -> list[str]:
+    """On what could not be scored, from the figures of a predictor that always has scores."""
     subject, edges = ("Links", "edges") if task == "links" else ("Held-out links", "held-out edges")
-    baseline = means.get("edgebank", {})
-    share = baseline.get("left_out_share")
-    if share is None:
+    if (share := baseline["left_out_share"]) is None:
         return [f"{subject} cannot be scored: the scored windows have no {edges}."]
     if share >= UNSCORABLE:
         return [f"{subject} cannot be scored: {share:.1%} of the {edges} bring a node not seen before."]
@@ -53,9 +89,17 @@ def _link_notes(task: str, means: dict[str, Row]) -> list[str]:
         return [
             f"{subject} cannot be scored: every pair of nodes seen before is an edge, so none is a negative."
         ]
-    notes = [f"{share:.1%} of the {edges} bring a node not seen before, and are not scored."] if share else []
-    if task == "links" and not means["lemd"]["windows"]:
-        notes.append(
-            "LEMD has no link scores: the source period has no links between known nodes to learn from."
-        )
-    return notes
+    return [f"{share:.1%} of the {edges} bring a node not seen before, and are not scored."] if share else []
+
+
+def user_notes(name: str, user: UserPredictor) -> list[str]:
+    if user.batches.reason:
+        return [f"{name} gets no figures, because {user.batches.reason}"]
+    if reason := user.placebo.reason:
+        return [f"Do not trust the figures of {name}: {reason}"]
+    if user.placebo.copy.failure and not user.running.failure:
+        return [
+            f"{name} was not fully checked for leaks: a copy that was shown only a few edges a window "
+            f"failed at {user.placebo.copy.failure}."
+        ]
+    return []

@@ -1,48 +1,37 @@
-"""The likeliest links of the next window."""
-
-from collections.abc import Callable
+"""The pairs among which the likeliest links of the next window are sought."""
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from driftsim.models.links.memory import GraphMemory
-from driftsim.models.links.negatives import possible_keys
-from driftsim.simulator.tasks.links.scoring import Scores, id_columns, pair_ids
-from driftsim.streams.pairs import Numbers, pair_keys
+from driftsim.models.links.negatives import link_ends, link_keys, possible_keys, possible_links
+from driftsim.simulator.tasks.links.segments import Floats
+from driftsim.streams.pairs import Numbers, pair_ends
 
-CANDIDATES = 50_000
+THOROUGH, QUICK = 50_000, 1000
 """Up to this many possible pairs, all are ranked. Beyond it, about this many from each of three sources."""
 
 
-def top_links(memory: GraphMemory, score: Callable[[NDArray[np.object_]], Scores], k: int) -> pd.DataFrame:
-    """The best `k` pairs of seen nodes, best first."""
-    keys = _candidates(memory, max(CANDIDATES, 2 * k))
-    scores = score(pair_ids(memory, keys))
-    best = np.argsort(-scores, kind="stable")[:k]
-    columns = {"window": memory.window, "rank": np.arange(1, len(best) + 1), **id_columns(memory, keys[best])}
-    return pd.DataFrame(
-        {**columns, "score": scores[best], "linked_before": memory.pairs.find(keys[best]) >= 0}
-    )
-
-
-def _candidates(memory: GraphMemory, size: int) -> Numbers:
-    """The strongest ties, pairs of the busiest nodes, and pairs of a busy node's contacts."""
-    if memory.possible_pairs <= size:
-        return possible_keys(memory, np.arange(memory.possible_pairs))
-    ties = memory.pair_activity.sums(np.arange(len(memory.pairs)), memory.tick)[:, 0, 2]
-    groups = [memory.pairs.keys[np.argsort(-ties, kind="stable")[:size]]]
+def candidates(memory: GraphMemory, size: int) -> Numbers:
+    """(n, 2) the strongest ties, pairs of the busiest nodes, and pairs of a busy node's contacts."""
+    if (possible := possible_links(memory)) <= size:
+        return link_ends(memory, possible_keys(memory, np.arange(possible)))
 
     def busiest(side: int, count: int) -> Numbers:
-        degree = memory.node_activity.sums(memory.side(side), memory.tick)[:, 0, 2]
-        return memory.side(side)[np.argsort(-degree, kind="stable")[:count]]
+        nodes = memory.side(side)
+        return nodes[_largest(memory.node_activity.sums(nodes, memory.tick)[:, 0, 2], count)]
 
-    count = int(size**0.5)
-    ends = [np.broadcast_arrays(busiest(0, count)[:, None], busiest(int(memory.bipartite), count))]
+    ties = memory.pair_activity.sums(np.arange(len(memory.pairs)), memory.tick)[:, 0, 2]
+    strongest, count = pair_ends(memory.pairs.keys[_largest(ties, size)]), int(size**0.5)
+    grids = [(busiest(0, count)[:, None], busiest(int(memory.bipartite), count))]
     if not memory.bipartite:
         _, partners = memory.contacts(busiest(0, size // 32), 8)
-        ends.append(np.broadcast_arrays(partners[:, :, None], partners[:, None, :]))
-    for first, second in ends:
-        valid = (first != second) & (first >= 0) & (second >= 0)
-        groups.append(pair_keys(first[valid], second[valid]))
-    return np.unique(np.concatenate(groups))
+        grids.append((partners[:, :, None], partners[:, None, :]))
+    crossed = (np.stack(np.broadcast_arrays(*grid), axis=-1).reshape(-1, 2) for grid in grids)
+    ends = np.concatenate([strongest, strongest[:, ::-1], *crossed])
+    ends = ends[(ends[:, 0] != ends[:, 1]) & (ends >= 0).all(axis=1)]
+    return link_ends(memory, np.unique(link_keys(memory, ends)))
+
+
+def _largest(values: Floats, count: int) -> Numbers:
+    least = np.partition(values, -count)[-count] if len(values) > count else -np.inf
+    return np.concatenate([np.flatnonzero(values > least), np.flatnonzero(values == least)])[:count]

@@ -1,67 +1,60 @@
-"""Users' link predictors, run so that their faults are reported and stop nothing else."""
+"""Users' link predictors, each under watch for the two ways in which it could see the present."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from driftsim.correctors.runtime.guard import Guarded, defined_at
 from driftsim.correctors.runtime.plugins import build, label_of, load_object
+from driftsim.correctors.runtime.predictors import RunningPredictor
 from driftsim.models.links import Predictor
+from driftsim.models.links.memory import GraphMemory
+from driftsim.simulator.tasks.links.batches import BatchWatch
+from driftsim.simulator.tasks.links.exam import Exam
+from driftsim.simulator.tasks.links.placebo import Placebo
+from driftsim.simulator.tasks.links.segments import Floats
 from driftsim.streams.errors import DriftsimError
+from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
 _TAKEN_NAMES = ("lemd", "edgebank", "decayed_count", "window", "source", "target", "kind", "held_out")
 
 
-class UserPredictor(Guarded):
-    def __init__(self, spec: Any) -> None:
-        name = label_of(spec)
-        super().__init__(build(load_object(spec), name))
-        if not isinstance(self.plug_in, Predictor):
-            raise DriftsimError(f"predictor {name} needs the methods observe(snapshot) and score(pairs)")
-        self._window = 0
+class UserPredictor:
+    def __init__(self, spec: Any, memory: GraphMemory, training: list[Snapshot]) -> None:
+        self._memory, self.batches = memory, BatchWatch()
+        self.running, self.placebo = create_predictor(spec), Placebo(create_predictor(spec))
+        for copy in (self.running, self.placebo.copy):
+            copy.fit(list(training))
 
-    def fit(self, snapshots: Sequence[Snapshot]) -> None:
-        if hasattr(self.plug_in, "fit"):
-            with self.guard(0, "fit"):
-                self.plug_in.fit(snapshots)
+    @property
+    def leak_reason(self) -> str | None:
+        return self.batches.reason or self.placebo.reason
 
-    def observe(self, snapshot: Snapshot) -> None:
-        if not self.failure:
-            with self.guard(snapshot.index, "observe"):
-                self.plug_in.observe(snapshot)
-        self._window = snapshot.index + 1
+    def score_numbers(self, ends: Numbers) -> Floats | None:
+        """None once it has failed, or has been caught reading its batch."""
+        return None if self.batches.reason else self.running.score(self._memory.nodes.ids[ends])
 
-    def score(self, pairs: NDArray[np.object_]) -> NDArray[np.float64] | None:
-        """None once the predictor has failed."""
-        if not self.failure:
-            with self.guard(self._window, "score"):
-                returned = self.plug_in.score(pairs)
-                try:
-                    return _checked(returned, len(pairs))
-                except (TypeError, ValueError, RuntimeError) as error:
-                    raise DriftsimError(f"{error}{defined_at(self.plug_in.score)}") from None
-        return None
+    def sit(self, exam: Exam, rng: np.random.Generator) -> Floats | None:
+        return self.batches.ask(self.score_numbers, exam.ends, exam.links > 0, rng)
 
 
-def load_predictors(specs: Iterable[Any]) -> dict[str, UserPredictor]:
+def create_predictor(spec: Any) -> RunningPredictor:
+    predictor = build(load_object(spec), label_of(spec))
+    if not isinstance(predictor, Predictor):
+        raise DriftsimError(
+            f"predictor {label_of(spec)} needs the methods observe(snapshot) and score(pairs)"
+        )
+    return RunningPredictor(predictor)
+
+
+def named_predictors(specs: Iterable[Any]) -> dict[str, Any]:
     """By class name and settings, numbered from the second of a name."""
-    users: dict[str, UserPredictor] = {}
+    named: dict[str, Any] = {}
     for spec in specs:
         name, number = label_of(spec), 1
-        while name in users or name in _TAKEN_NAMES:
+        while name in named or name in _TAKEN_NAMES:
             number += 1
             name = f"{label_of(spec)}-{number}"
-        users[name] = UserPredictor(spec)
-    return users
-
-
-def _checked(returned: Any, count: int) -> NDArray[np.float64]:
-    scores = np.asarray(returned, float).copy()
-    if scores.shape != (count,):
-        raise ValueError(f"expected {count} scores, one for each pair, but got shape {scores.shape}")
-    if not np.isfinite(scores).all():
-        raise ValueError("a score is NaN or infinite")
-    return scores
+        named[name] = spec
+    return named
