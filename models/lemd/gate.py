@@ -35,10 +35,8 @@ class EvolvingGate(nn.Module):
 
     def forward(self, messages: Tensor, environments: Tensor, window: Tensor) -> Tensor:
         """The gate of (nodes, M, d) messages, each node under the weights of its `window`."""
-        nodes, _, width = messages.shape
-        if self.evolves:
-            weights = (self.base + self.state(environments) @ self.generator).index_select(0, window)
-        else:
-            weights = self.base.expand(nodes, -1)
-        first, second = weights.view(nodes, 2, HIDDEN, width).unbind(1)
+        weights = self.base + self.state(environments) @ self.generator if self.evolves else self.base[None]
+        # With one set of weights for all nodes, the many small products become one large one.
+        weights = weights.index_select(0, window) if len(weights) > 1 else weights[0]
+        first, second = weights.unflatten(-1, (2, HIDDEN, -1)).unbind(-3)
         return torch.sigmoid(torch.tanh(messages @ first.mT) @ second)

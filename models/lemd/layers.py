@@ -41,9 +41,9 @@ class Standardise(nn.Module):
         super().__init__()
         self.register_buffer("statistics", torch.zeros(4, columns))
 
-    def fit(self, rows: Tensor) -> None:
+    def fit(self, rows: Tensor, least_spread: float = 0.02) -> None:
         spread, mean = torch.std_mean(rows, dim=0, correction=0)
-        self.statistics = torch.stack([*rows.aminmax(dim=0), mean, spread.clamp_min(0.02)])
+        self.statistics = torch.stack([*rows.aminmax(dim=0), mean, spread.clamp_min(least_spread)])
 
     def forward(self, x: Tensor) -> Tensor:
         low, high, mean, spread = self.statistics

@@ -14,8 +14,8 @@ from driftsim.models.lemd.environment import Environment
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.links.features import NodeTable, contact_features
 from driftsim.models.links.marks import Marks
-from driftsim.models.links.memory import GraphMemory
-from driftsim.models.links.traces import BARE, Traces
+from driftsim.models.links.memory import CONTACTS, GraphMemory
+from driftsim.models.links.traces import BARE, Traces, rhythms_within
 from driftsim.streams.arrays import Arrays, prefixed, section
 from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
@@ -52,6 +52,7 @@ def fit_scales(training: Sequence[Snapshot], ahead: KnownAhead, last: int) -> Ar
     """The vocabularies and scalings of `LinkInputs`, from the training part's snapshots that have an edge."""
     return {
         "detailed": np.array(any(snapshot.details for snapshot in training)),
+        "rhythms": rhythms_within(training[-1].index - training[0].index),
         **prefixed(Marks.fit(training).to_arrays(), "marks"),
         **prefixed(fit_outlook(ahead, training, last), "outlook"),
     }
@@ -64,7 +65,7 @@ class LinkInputs:
         self, memory: GraphMemory, scales: Arrays, ahead: KnownAhead, settings: LemdSettings, device: str
     ) -> None:
         self.memory, self.device, self._messages = memory, device, settings.lemd_messages
-        self.traces = Traces(Marks.from_arrays(section(scales, "marks")))
+        self.traces = Traces(Marks.from_arrays(section(scales, "marks")), scales["rhythms"])
         self.outlook = Outlook(section(scales, "outlook"), ahead)
         self._detailed = bool(scales["detailed"])
         self._environment = Environment()
@@ -102,9 +103,9 @@ class LinkInputs:
         given = self.outlook.of_nodes(ids, memory.window)
         return NodeTable(memory, self.traces, np.where(known, numbers, -1), given)
 
-    def neighbourhoods(self, table: NodeTable, rows: slice = slice(None)) -> Neighbourhoods:
-        """The table's nodes, each with the features of the window after its own."""
-        contacts, present = contact_features(self.memory, table.nodes[rows], self._messages)
+    def neighbourhoods(self, table: NodeTable, rows: Numbers | slice = slice(None), most: int = CONTACTS) -> Neighbourhoods:
+        """The table's nodes, with up to `most` contacts. The window's features follow a node's own."""
+        contacts, present = contact_features(self.memory, table.nodes[rows], min(most, self._messages))
         # Attention needs a message to fall on, so a node with no contact hears an empty one.
         present[:, 0] = True
         window = np.concatenate(
@@ -119,12 +120,13 @@ class LinkInputs:
         if not self.memory.directed:
             # The source, or else the busier end, goes first, so the way a pair is written changes nothing.
             if self.memory.bipartite:
-                rank = np.where(table.nodes < 0, 0.5, ~self.memory.is_target(table.nodes))
-                swap = rank.take(first) < rank.take(second)
+                swap = table.sides.take(first) > table.sides.take(second)
             else:
-                own, other = table.features[:, 2][ends.T]
+                own, other = table.busy.take(first), table.busy.take(second)
                 swap = (own < other) | ((own == other) & (first > second))
-            ends = np.stack([np.where(swap, second, first), np.where(swap, first, second)], axis=1)
+            shift = swap * (second - first)
+            first, second = first + shift, second - shift
+        ends = np.stack([first, second]).T
         features = table.pair_features(self.memory, self.traces, ends)
         return torch.as_tensor(ends, device=self.device), torch.as_tensor(features, device=self.device)
 

@@ -13,7 +13,6 @@ from driftsim.models.lemd.link_examples import POSITIVES, Groups
 from driftsim.models.lemd.link_inputs import PairBatch
 from driftsim.models.lemd.settings import LemdSettings
 
-HEAD_WIDTH = 64
 HISTORY_DROPOUT, EMBEDDING_DROPOUT = 0.1, 0.5
 LEVEL_WEIGHT = 0.5
 
@@ -29,24 +28,24 @@ class Ends:
 
 class LinkNetwork(nn.Module):
     columns: Tensor
-    """How many features a node, a contact and a pair have."""
+    """How many features a node, a contact and a pair have, and the width of the head."""
     level: Tensor
     """The log odds of any link, from which training starts."""
 
     def __init__(self, columns: list[int], settings: LemdSettings, rng: np.random.Generator) -> None:
         super().__init__()
-        node, contact, pair = columns
+        node, contact, pair, head = columns
         width = settings.lemd_width
         self.register_buffer("columns", torch.tensor(columns))
         self.register_buffer("level", torch.zeros(()))
         self.kind = settings.lemd_head
         self.encoder = Encoder(node, contact, settings, rng)
         self.scale_history = Standardise(pair)
-        self.first = Dense(node + width, HEAD_WIDTH, rng)
-        self.second = Dense(node + width, HEAD_WIDTH, rng)
-        self.pair = Dense(pair + width, HEAD_WIDTH, rng)
-        self.hidden = Dense(HEAD_WIDTH, HEAD_WIDTH, rng)
-        self.output = Dense(HEAD_WIDTH, 1, rng)
+        self.first = Dense(node + width, head, rng)
+        self.second = Dense(node + width, head, rng)
+        self.pair = Dense(pair + width, head, rng)
+        self.hidden = Dense(head, head, rng)
+        self.output = Dense(head, 1, rng)
         self.losses = 0
         """Counts calls of `loss`. What was computed before one may be stale after it."""
 
@@ -67,7 +66,7 @@ class LinkNetwork(nn.Module):
         self, nodes: Ends, ends: Tensor, history: Tensor, dropout: np.random.Generator | None = None
     ) -> Tensor:
         """The log odds of (pairs, 2) rows of `nodes`."""
-        first, second = ends.T.contiguous()
+        first, second = ends.T
         product = nodes.embeddings.index_select(0, first) * nodes.embeddings.index_select(0, second)
         if self.kind == "dot":
             return product.sum(dim=1) + self.level

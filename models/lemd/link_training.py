@@ -15,7 +15,10 @@ from driftsim.models.links.memory import GraphMemory
 from driftsim.streams.arrays import Arrays, prefixed, window_rng
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
+HEAD_WIDTH = 64
 GROUPS, STOPPING_GROUPS = 48, 600
+LEAST_SPREAD = 1.0
+"""Features are logarithms of like size. Stretching one that seldom varies would invite overfitting."""
 MOST_EMPTY_WINDOWS = 100
 OLDEST_WORTH = 0.2
 """How much a link of the oldest window counts, against one of the newest."""
@@ -107,9 +110,10 @@ def train_links(samples: LinkSamples, settings: LemdSettings, *, seed: int, prog
     sample, held = (examples.draw(STOPPING_GROUPS, rng, part) for part in (both, stopping))
     nodes, history = sample.pairs.neighbourhoods, sample.pairs.history
     columns = [tensor.shape[-1] for tensor in (nodes.nodes, nodes.contacts, history)]
-    network = LinkNetwork(columns, settings, rng).to(history.device)
+    network = LinkNetwork([*columns, HEAD_WIDTH], settings, rng).to(history.device)
     network.encoder.standardise(nodes)
-    network.scale_history.fit(history)
+    network.encoder.scale_nodes.fit(nodes.nodes, LEAST_SPREAD)
+    network.scale_history.fit(history, LEAST_SPREAD)
     network.level.fill_(
         ((sample.weights[:, :POSITIVES].sum() + 1) / (sample.weights[:, POSITIVES:].sum() + 1)).log()
     )

@@ -89,7 +89,17 @@ class Lemd(LinkModel):
         never on what earlier questions have left in the caches.
         """
         models, known = [self, *copies], len(self.memory.nodes)
-        ends, scores = np.where(ends < 0, known, ends), np.empty((len(models), len(ends)))
+        ends, size = np.where(ends < 0, known, ends), known + len(strangers)
+        if size**2 > 4 * len(ends):
+            return self._scores(models, ends, strangers)
+        # So many pairs of so few nodes are bound to repeat.
+        cells = ends[:, 0] * size + ends[:, 1]
+        asked, scores = np.flatnonzero(np.bincount(cells)), np.empty((len(models), size**2))
+        scores[:, asked] = self._scores(models, np.stack(np.divmod(asked, size), axis=1), strangers)
+        return scores.take(cells, axis=1)
+
+    def _scores(self, models: "list[Lemd]", ends: Numbers, strangers: Ids) -> Scores:
+        known, scores = len(self.memory.nodes), np.empty((len(models), len(ends)))
         whole = strangers is NO_ID and known <= min(MOST_NODES, max(FEW_NODES, len(ends) // 2))
         for start in range(0, len(ends), size := max(1, len(ends)) if whole else MOST_NODES // 2):
             rows = ends[start : start + size]
@@ -118,11 +128,14 @@ class Lemd(LinkModel):
         return self._encoded[1]
 
     def _encode(self, table: NodeTable) -> Ends:
-        blocks = [slice(start, start + NODES_AT_ONCE) for start in range(0, len(table.nodes), NODES_AT_ONCE)]
-        parts = [self.network.encode(self.inputs.neighbourhoods(table, rows))[0] for rows in blocks]
-        return Ends(
-            *(torch.cat(tensors) for tensors in zip(*(vars(part).values() for part in parts), strict=True))
-        )
+        """Nodes with few contacts go together, so that little time goes into padding."""
+        degrees = table.paths.degrees.astype(np.uint8)
+        order, parts = np.argsort(degrees, kind="stable"), []
+        for rows in np.split(order, range(NODES_AT_ONCE, len(order), NODES_AT_ONCE)):
+            nodes = self.inputs.neighbourhoods(table, rows, max(1, int(degrees[rows[-1]])))
+            parts.append(vars(self.network.encode(nodes)[0]).values())
+        places = torch.as_tensor(np.argsort(order), device=self.inputs.device)
+        return Ends(*(torch.cat(tensors).index_select(0, places) for tensors in zip(*parts, strict=True)))
 
 
 def load_lemd(

@@ -31,7 +31,7 @@ def upgrade_weights(weights: Arrays, head: str = "full") -> Arrays:
     by_first, by_second, by_product = np.split(old.pop("from_embeddings.weight"), 3, axis=1)
     bias, embedding_bias = old.pop("from_history.bias"), old.pop("from_embeddings.bias")
     new = {
-        "columns": np.array([node, contact, pair]),
+        "columns": np.array([node, contact, pair, len(bias)]),
         "level": np.zeros((), np.float32),
         "encoder.own.weight": _widened(old["encoder.own.weight"], nodes, node),
         "first.weight": np.hstack([_widened(first, nodes, node), by_first]),

@@ -1,5 +1,7 @@
 """Decayed counts that cost nothing while their owner is idle."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,9 +11,13 @@ from driftsim.streams.nodes import with_spare
 RATES = np.array([0.0, 0.5, 0.8, 0.95, 0.99, 1.0])
 """From the latest snapshot alone to the whole past."""
 
-_POWERS = RATES ** np.arange(2048)[:, None]
-# Denormal numbers would slow every product that they enter.
-_DECAY = np.where(_POWERS > 1e-12, _POWERS, 0).astype(np.float32)
+
+@cache
+def _decay(amounts: int) -> NDArray[np.float32]:
+    """(ages, amounts, rates), repeated for each amount because numpy broadcasts slowly over short axes."""
+    powers = RATES ** np.arange(2048)[:, None, None]
+    # Denormal numbers would slow every product that they enter.
+    return np.where(powers > 1e-12, powers, 0).astype(np.float32).repeat(amounts, axis=1)
 
 
 class Activity:
@@ -28,8 +34,13 @@ class Activity:
 
     def sums(self, rows: NDArray[np.integer], tick: int) -> NDArray[np.float32]:
         """(*rows, amounts, rates) as of `tick`."""
-        ages = tick - self.last[rows]
-        return self._sums.take(rows, axis=0) * _DECAY.take(ages, axis=0, mode="clip")[..., None, :]
+        sums = self._sums.take(rows, axis=0)
+        sums *= _decay(sums.shape[-2]).take(tick - self.last.take(rows), axis=0, mode="clip")
+        return sums
+
+    def totals(self, rows: NDArray[np.integer], amount: int) -> NDArray[np.float32]:
+        """One amount over the whole past."""
+        return self._sums[rows, amount, -1]
 
     def add(self, rows: NDArray[np.int64], amounts: NDArray[np.float32], tick: int) -> None:
         """Count (rows, amounts) at `tick`, which is 1 or more. Rows are distinct."""

@@ -66,10 +66,14 @@ class NodeTable:
             node_features(memory, nodes),
             nodes[:, None] < 0,
             *_trace_features(sums, self._idle),
+            traces.nodes.rhythms(nodes, memory.window, traces.rhythms),
             given,
         ]
         self.features = np.concatenate(columns, axis=1, dtype=np.float32)
-        self._paths = Paths(memory, nodes)
+        self.busy = self.features[:, 2].copy()
+        self.sides = np.where(nodes < 0, 0.5, memory.is_target(nodes))
+        """0 for a source and 1 for a target. A node not seen yet takes the side that its partner leaves."""
+        self.paths = Paths(memory, nodes)
 
     def pair_features(self, memory: GraphMemory, traces: Traces, ends: Numbers) -> Features:
         """(pairs, P) for (pairs, 2) rows: their history, the paths between them, and how alike they are."""
@@ -89,13 +93,14 @@ class NodeTable:
             # How long the tie lasted. Unlike its age, that does not grow while the pair is idle.
             np.log1p(activity.last[pairs] - activity.first[pairs], dtype=np.float32)[:, None],
             *_trace_features(sums, idle),
+            traces.pairs.rhythms(pairs, memory.window, traces.rhythms),
             *(
                 np.log1p(10 / (np.abs(gap) + np.float32(0.01))) * (side < 9999)
                 for gap, side in zip(behind, (idle, idle[:, ::-1]), strict=True)
             ),
         ]
         history = np.concatenate(past, axis=1)
-        two, cosines, three = self._paths.between(ends)
+        two, cosines, three = self.paths.between(*ends.T)
         rest = [_log(two), cosines, _log(three)]
         if self._given.shape[1]:
             own, other = self._given.take(ends.T, axis=0)

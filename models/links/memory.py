@@ -102,11 +102,15 @@ class GraphMemory:
         ends = pair_ends(self.pairs.keys[pairs])
         return np.where(ways[:, None], ends[:, ::-1], ends), self.last_window[pairs, ways]
 
-    def contacts(self, nodes: Numbers, limit: int = CONTACTS) -> tuple[NDArray[np.int32], Numbers]:
+    def contacts(
+        self, nodes: NDArray[np.integer], limit: int = CONTACTS
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """(*nodes, limit) each node's latest pairs, newest first, and their other ends; -1 past the last."""
         pairs = self._contacts[nodes, :limit]
-        keys = self.pairs.key_of(pairs)
-        return pairs, np.where(pairs >= 0, (keys >> 32) + (keys & LOW) - nodes[..., None], -1)
+        at, partners = np.flatnonzero(pairs >= 0), np.full(pairs.shape, -1, np.int32)
+        keys = self.pairs.keys.take(pairs.take(at))
+        partners.put(at, (keys >> 32) + (keys & LOW) - nodes.take(at // limit))
+        return pairs, partners
 
     def side(self, side: int) -> Numbers:
         """The nodes of side 0 (sources) or 1 (targets). Unless the stream is bipartite, all are sources."""

@@ -1,7 +1,6 @@
 """Dense numbers for pairs of nodes."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driftsim.streams.arrays import grown
 from driftsim.streams.pairs import Numbers, buckets
@@ -26,13 +25,9 @@ class PairIndex:
     def keys(self) -> Numbers:
         return self._keys[: self._count]
 
-    def key_of(self, numbers: NDArray[np.integer]) -> Numbers:
-        """The keys of these pairs. That of -1 means nothing."""
-        return self._keys.take(numbers)
-
     def find(self, keys: Numbers) -> Numbers:
         """The numbers of `keys`, with -1 for a pair not seen yet."""
-        return self._table[self._places(keys)].astype(np.int64)
+        return self._table.take(self._places(keys)).astype(np.int64)
 
     def add(self, keys: Numbers) -> Numbers:
         """The numbers of distinct `keys`, giving the next free ones to those not seen yet."""
@@ -54,9 +49,11 @@ class PairIndex:
     def _places(self, keys: Numbers) -> Numbers:
         """Where each key is, or the empty place where it would go."""
         size = len(self._table)
-        places, waiting = buckets(keys, size), np.arange(len(keys))
+        places = buckets(keys, size)
+        held = self._table.take(places)
+        waiting = np.flatnonzero((held >= 0) & (self._keys.take(held) != keys))
         while len(waiting):
-            held = self._table[places[waiting]]
-            waiting = waiting[(held >= 0) & (self._keys[held] != keys[waiting])]
-            places[waiting] = (places[waiting] + 1) % size
+            places[waiting] = moved = (places.take(waiting) + 1) & (size - 1)
+            held = self._table.take(moved)
+            waiting = waiting[(held >= 0) & (self._keys.take(held) != keys.take(waiting))]
         return places

@@ -16,7 +16,15 @@ HALF_LIVES = np.array([0.25, 1.5, 8, 50], np.float32)
 COUNTS = len(HALF_LIVES)
 NEVER = 10_000
 """The windows since an event that has not happened, or has faded from all counts."""
+RHYTHMS = ((2,), (3,), (4, 8, 12), (7, 14, 21, 28), (12, 24, 36, 48), (24, 48), (52,))
+"""Windows back at which a habit would show: a week of days, a year of months or weeks, a day of hours."""
 BARE = "directions, counts and times"
+
+
+def rhythms_within(windows: int) -> NDArray[np.uint64]:
+    """The rhythms as bits, without lags that so many windows of training would seldom show."""
+    masks = [sum(1 << (lag - 1) for lag in lags if 6 * lag <= windows) for lags in RHYTHMS]
+    return np.array([mask for mask in masks if mask], np.uint64)
 
 
 class Trace:
@@ -32,6 +40,8 @@ class Trace:
         # One over the time since, so that a row of zeros has had no event.
         self._recency = np.zeros((1, 2), np.float32)
         self._written = np.zeros(1, np.int32)
+        self._active = np.zeros(1, np.uint64)
+        """A bit for each of the last 64 windows, the latest lowest."""
 
     def read(self, rows: Numbers, window: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The (rows, 2, sums) and the (rows, 2) windows since the latest event, as `window` starts."""
@@ -42,29 +52,37 @@ class Trace:
             idle = np.minimum(ages + (1 / self._recency.take(rows, axis=0)), NEVER)
         return self._sums.take(rows, axis=0) * decay[:, None], idle
 
+    def rhythms(self, rows: Numbers, window: int, masks: NDArray[np.uint64]) -> NDArray[np.float32]:
+        """(rows, rhythms) in how many of each rhythm's windows before `window` there was an event."""
+        return np.bitwise_count(self._bits(rows, window)[:, None] & masks).astype(np.float32)
+
     def add(self, rows: Numbers, sums: NDArray[np.float32], idle: NDArray[np.float32], window: int) -> None:
         """Add the events of the window before `window`, summed up as `read` gives them. Rows are distinct."""
         room = int(rows.max()) + 2
-        self._sums, self._recency, self._written = (grown(a, room) for a in self._arrays)
+        self._sums, self._recency, self._written, self._active = (grown(a, room) for a in self._arrays)
         earlier, earlier_idle = self.read(rows, window)
         self._sums[rows] = np.where(np.abs(earlier) > 1e-9, earlier, 0) + sums
         self._recency[rows] = 1 / np.minimum(earlier_idle, idle)
+        self._active[rows] = self._bits(rows, window) | 1
         self._written[rows] = window
 
     def keep(self, rows: Numbers) -> None:
         rows = rows[rows < len(self._written) - 1]
-        self._sums, self._recency, self._written = (with_spare(a, rows) for a in self._arrays)
+        self._sums, self._recency, self._written, self._active = (with_spare(a, rows) for a in self._arrays)
+
+    def _bits(self, rows: Numbers, window: int) -> NDArray[np.uint64]:
+        return self._active.take(rows) << (window - self._written.take(rows)).astype(np.uint64)
 
     @property
     def _arrays(self) -> tuple[NDArray, ...]:
-        return self._sums, self._recency, self._written
+        return self._sums, self._recency, self._written, self._active
 
 
 class Traces:
     """Follows a `GraphMemory`. A node's ways are out and in; a pair's are from its lower number, and back."""
 
-    def __init__(self, marks: Marks) -> None:
-        self.marks = marks
+    def __init__(self, marks: Marks, rhythms: NDArray[np.uint64]) -> None:
+        self.marks, self.rhythms = marks, rhythms
         self.nodes, self.pairs = Trace(marks.width), Trace(marks.width)
         self.lacking: list[str] = []
         """What the latest snapshot with edges did not have."""
