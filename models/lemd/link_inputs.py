@@ -103,7 +103,9 @@ class LinkInputs:
         given = self.outlook.of_nodes(ids, memory.window)
         return NodeTable(memory, self.traces, np.where(known, numbers, -1), given)
 
-    def neighbourhoods(self, table: NodeTable, rows: Numbers | slice = slice(None), most: int = CONTACTS) -> Neighbourhoods:
+    def neighbourhoods(
+        self, table: NodeTable, rows: Numbers | slice = slice(None), most: int = CONTACTS
+    ) -> Neighbourhoods:
         """The table's nodes, with up to `most` contacts. The window's features follow a node's own."""
         contacts, present = contact_features(self.memory, table.nodes[rows], min(most, self._messages))
         # Attention needs a message to fall on, so a node with no contact hears an empty one.

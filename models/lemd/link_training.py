@@ -19,6 +19,8 @@ HEAD_WIDTH = 64
 GROUPS, STOPPING_GROUPS = 48, 600
 LEAST_SPREAD = 1.0
 """Features are logarithms of like size. Stretching one that seldom varies would invite overfitting."""
+LEAST_REFIT = 250
+"""The stopping part holds the newest windows, which get this many steps however soon training stops."""
 MOST_EMPTY_WINDOWS = 100
 OLDEST_WORTH = 0.2
 """How much a link of the oldest window counts, against one of the newest."""
@@ -123,6 +125,7 @@ def train_links(samples: LinkSamples, settings: LemdSettings, *, seed: int, prog
         lambda: float(network.loss(held)),
         settings.lemd_steps,
         progress,
+        LEAST_REFIT,
     )
     weights = {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
     return prefixed(weights, "network") | prefixed(samples.scales, "scales")

@@ -16,9 +16,9 @@ WEIGHT_DECAY = 0.3
 AVERAGING = 0.04
 """The stopping part judges a moving average of the weights, which is far less noisy than the last step's."""
 CHECK_EVERY = 50
-PATIENCE = 3
-REFIT, LEAST_REFIT = 0.5, 150
-"""Steps on both parts, for each step that the stopping part found useful, and at the least."""
+PATIENCE = 4
+REFIT = 0.5
+"""Steps on both parts, for each step that the stopping part found useful."""
 
 
 def share_out(sizes: list[int], budget: int) -> int:
@@ -36,6 +36,7 @@ def fit(
     stopping_loss: Callable[[], float],
     steps: int,
     progress: bool,
+    least_refit: int = 1,
 ) -> None:
     """Train until the stopping part stops improving, then go on with both parts at a falling rate.
 
@@ -75,5 +76,7 @@ def fit(
                 elif done - useful >= PATIENCE * CHECK_EVERY:
                     break
         weights.copy_(best)
-        for share in np.linspace(1, 0, max(1, int(REFIT * useful), min(LEAST_REFIT, steps - longest)), endpoint=False):
+        for share in np.linspace(
+            1, 0, max(1, int(REFIT * useful), min(least_refit, steps - longest)), endpoint=False
+        ):
             step(True, LEARNING_RATE * float(share))

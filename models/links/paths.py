@@ -97,4 +97,7 @@ def _reach(reached: NDArray[np.int32]) -> Lists:
 def _totals(rows: Floats, sizes: Numbers) -> Floats:
     """The sums of runs of rows. A sparse product is several times faster than `np.add.reduceat`."""
     starts = np.append(0, sizes.cumsum())
-    return csr_array((np.ones(len(rows), np.float32), np.arange(len(rows)), starts), (len(sizes), len(rows))) @ rows
+    return (
+        csr_array((np.ones(len(rows), np.float32), np.arange(len(rows)), starts), (len(sizes), len(rows)))
+        @ rows
+    )
