@@ -7,7 +7,7 @@ from driftsim.streams.options import option, validate
 
 @dataclass(frozen=True)
 class GeneratorTraining:
-    steps: int = option(2000, "most gradient steps for the generator", "STEPS", within=(1, 10**6))
+    steps: int = option(1200, "most gradient steps for the generator", "STEPS", within=(1, 10**6))
     hidden: int = option(128, "width of the generator's layers", "WIDTH", within=(4, 2048))
     objective: str = option(
         "both",
