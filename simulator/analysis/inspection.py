@@ -16,7 +16,7 @@ from driftsim.simulator.settings import Settings
 from driftsim.simulator.terminal import number, paragraphs, table
 from driftsim.streams.binning import Windows, bin_events
 from driftsim.streams.cutting import cut
-from driftsim.streams.errors import DriftsimError
+from driftsim.streams.errors import DriftsimError, printable
 from driftsim.streams.events import Events
 from driftsim.streams.marginals.increments import Increments
 from driftsim.streams.marginals.sampling_noise import sampling_noise
@@ -77,7 +77,7 @@ def _cut(
     except DriftsimError as error:
         if cutting.split is not None:
             raise
-        change = {
+        change: dict[str, Any] = {
             "status": "unknown",
             "at": None,
             "date": None,
@@ -135,7 +135,8 @@ def describe(found: dict[str, Any]) -> str:
             f"the {len(moving)} slots that move."
         )
         said.append("Sampling noise alone gives an autocorrelation near -0.5.")
-    return "\n\n".join([*blocks, paragraphs(said), *change_tables(found), paragraphs(found["verdict"])])
+    blocks += [paragraphs(said), *change_tables(found), paragraphs(found["verdict"])]
+    return printable("\n\n".join(blocks))
 
 
 def _row(name: str, slot: dict[str, Any]) -> list[str]:

@@ -92,11 +92,12 @@ class Axis:
             return cls(low, high, [tick for tick in ticks if low <= tick[0] <= high])
         widths = (Width.parse(text, "dates") for text in CALENDAR.split())
         width = next(width for width in widths if (high - low) / width.length < MOST_TICKS)
-        times = width.edges(np.arange(int(width.bins(low)), int(width.bins(high)) + 1))
+        calendar = Timeline(width, 0, "dates", timeline.zone)
+        times = calendar.starts(np.arange(int(calendar.index(low)), int(calendar.index(high)) + 1))
         times = times[times >= low] if (times >= low).any() else np.array([low])
         if width.kind == "months":
             style = "%b %Y" if width.size % 12 else "%Y"
         else:
             style = "%d %b" if width.size >= DAY else "%d %b %H:%M" if width.size >= 3600 else "%H:%M:%S"
-        dates = np.floor(times).astype("M8[s]").tolist()
+        dates = np.floor(timeline.local(times)).astype("M8[s]").tolist()
         return cls(low, high, [(t, date.strftime(style)) for t, date in zip(times, dates, strict=True)])

@@ -32,6 +32,8 @@ class Chart:
     flags: Sequence[tuple[float, str]] = ()
     """Vertical rules, each with what it marks."""
     caption: str = ""
+    labelled: bool = False
+    """Whether the flags' words are written beside them, and not only shown on pointing."""
 
     def points(self, x: ArrayLike, y: ArrayLike) -> list[list[float]]:
         """Where the known values lie, from the top left corner."""

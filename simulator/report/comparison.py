@@ -10,11 +10,12 @@ from driftsim.simulator.analysis.uncertainty import Mean
 from driftsim.simulator.report.axes import Axis
 from driftsim.simulator.report.charts import Chart
 from driftsim.simulator.report.pages import palette
-from driftsim.simulator.report.timelines import clock, grouping, noisy
+from driftsim.simulator.report.timelines import alarms, clock, grouping, noisy
 from driftsim.simulator.runs.result import Result
 
 TASKS = {"links": "Links", "held_out_links": "Held-out links", "nodes": "Node classes"}
 FIGURES = {
+    "mrr": "Mean reciprocal rank (MRR)",
     "auc_random": "AUC, random negatives",
     "auc_historical": "AUC, historical negatives",
     "accuracy": "Accuracy",
@@ -44,7 +45,8 @@ def ranking(summary: dict[str, Any]) -> Ranking:
 
     def place(name: str) -> tuple[Any, ...]:
         own = figures[name]
-        return "failure" in own, own["sees_present"], own["leak_suspected"], own["squared_error"] or 0
+        barred = own["leak_suspected"] or own.get("worsens_brier", False)
+        return "failure" in own, own["sees_present"], barred, own["squared_error"] or 0
 
     reaches = [
         (own.get("squared_error_interval") or [own["squared_error"] or 0])[-1] for own in figures.values()
@@ -71,13 +73,14 @@ def _task(result: Result, task: str, colours: dict[str, str]) -> Task | None:
     rows: dict[str, list[Any]] = {name: [] for name in means}
     charts = []
     for key in figures:
-        table = scored.pivot(index="window", columns="predictor", values=key)[list(means)].dropna(how="all")
+        table = scored.pivot(index="window", columns="predictor", values=key)
+        table = table.reindex(columns=list(means)).dropna(how="all")
         for name, row in rows.items():
-            row.append((means[name][key], _interval(table[name].dropna())))
+            row.append((means[name].get(key), _interval(table[name].dropna())))
         axis, times = clock(result, table.index)
         series = noisy(table.dropna(axis=1, how="all"), times, colours)
         scale = Axis.linear([1, *(np.nanmin(np.asarray(line.y)) for line in series), 0.5])
-        charts.append(Chart(FIGURES[key], axis, scale, series, caption=grouping(len(table))))
+        charts.append(Chart(FIGURES[key], axis, scale, series, alarms(result, axis), grouping(len(table))))
     lows = [interval[0] if interval else mean for row in rows.values() for mean, interval in row]
     scale = Axis.linear([*lows, 0.5, 1])
     return Task(TASKS[task], colours, [FIGURES[key] for key in figures], rows, scale, charts)

@@ -1,6 +1,6 @@
 """Templates, and the colours that every page shares."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import cycle
 from pathlib import Path
@@ -50,6 +50,8 @@ def environment() -> Environment:
     return templates
 
 
-def write_page(template: str, path: Path, **content: Any) -> None:
+def write_page(template: str, path: Path, public: Callable[[str], str] = str, /, **content: Any) -> None:
+    """Every text that the template writes goes through `public`."""
+    templates = environment().overlay(finalize=lambda value: public(value) if type(value) is str else value)
     # A file's name may hold bytes that are no text.
-    path.write_text(environment().get_template(template).render(content), "utf-8", "replace")
+    path.write_text(templates.get_template(template).render(content), "utf-8", "replace")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from driftsim.simulator.analysis.verdict.shipping import choice
 from driftsim.simulator.report.axes import Axis
 from driftsim.simulator.report.charts import MOST_POINTS, Chart, Series, group_size, thinned
 from driftsim.simulator.runs.result import Result
@@ -32,13 +33,18 @@ def grouping(count: int) -> str:
     return f"Each point is the mean of {size} windows." if size > 1 else ""
 
 
+def grouped(count: int, most: int) -> str:
+    size = group_size(count, most)
+    return f" (means of about {size} windows)" if size > 1 else ""
+
+
 def _errors(result: Result, figure: str) -> pd.DataFrame:
     table = result.windows.pivot(index="window", columns="corrector", values=figure)
     return table[[name for name in result.summary["correctors"] if name in table]]
 
 
 def _contenders(result: Result) -> list[str]:
-    return list(dict.fromkeys(["none", (result.summary["ranking"] or {})["best"]]))
+    return list(dict.fromkeys(["none", choice(result.summary["ranking"]) or "none"]))
 
 
 def against_bound(result: Result, colours: dict[str, str]) -> Chart:
@@ -80,16 +86,19 @@ def each_window(result: Result, colours: dict[str, str]) -> Chart:
     return Chart(title, axis, Axis.logarithmic(shown), series, caption=caption)
 
 
-def alarms(result: Result, colours: dict[str, str]) -> Chart:
-    errors, usual = _errors(result, "marginal_error"), result.summary["calibration"]["marginal_error"] or 0.0
+def marginal_errors(result: Result, colours: dict[str, str]) -> Chart:
+    errors, usual = _errors(result, "marginal_error"), result.summary["calibration"]["marginal_error"]
     axis, times = clock(result, errors.index)
     series = noisy(errors[_contenders(result)], times, colours)
-    scale = Axis.linear([0, usual, *(np.max(np.asarray(line.y)) for line in series)])
+    scale = Axis.linear([0, usual or 0, *(np.max(np.asarray(line.y)) for line in series)])
     if usual is not None:
         ends = [axis.low, axis.high]
-        series.append(
-            Series("none, in the calibration windows", colours["none"], ends, usual, style="dashed")
-        )
+        series.append(Series("none, just before the split", colours["none"], ends, usual, style="dashed"))
+    title = "The generator's marginal error in each window"
+    return Chart(title, axis, scale, series, alarms(result, axis), grouping(len(errors)))
+
+
+def alarms(result: Result, axis: Axis) -> list[tuple[float, str]]:
     timeline = Timeline.from_json(result.summary["timeline"])
-    flags = [(time, timeline.label(time)) for time in timeline.starts(result.summary["alarms"]).tolist()]
-    return Chart("Marginal error in each window", axis, scale, series, flags, grouping(len(errors)))
+    times = timeline.starts(result.summary["alarms"]).tolist()
+    return [(time, f"alarm: {timeline.label(time)}") for time in times if axis.low <= time <= axis.high]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from driftsim.simulator.analysis.uncertainty import Mean
+from driftsim.simulator.analysis.verdict.shipping import choice
 from driftsim.simulator.runs.result import Result
 from driftsim.streams.tokens.layout import Layout
 
@@ -81,7 +82,7 @@ class Gallery:
 
 def egos(summary: dict[str, Any], layout: Layout) -> Gallery:
     examples = summary["examples"]
-    columns = list(dict.fromkeys(["observed", "none", summary["ranking"]["best"], "oracle"]))
+    columns = list(dict.fromkeys(["observed", "none", choice(summary["ranking"]) or "none", "oracle"]))
     # The ring holds only the places in use, or small networks would crowd into one corner of a large token.
     slots = [slot for name in columns for token in examples["slots"][name] for slot in token]
     listed = [sum(node is not None for node in roster) - 1 for roster in examples["rosters"]]

@@ -50,7 +50,7 @@ def activity(events: Floats, late: NDArray[np.bool_], windows: Floats, missed: F
     fitted = (counts / np.maximum(totals @ sides, 1))[:, late.astype(int)] * totals
     residuals = (events - fitted) / np.sqrt(np.maximum(fitted, 1e-12))
     scatter, freedom = _scatter(residuals, fitted > 0, sides, counts.sum(1))
-    busy = (counts > 0).all(1) & (counts.sum(1) >= np.median(counts.sum(1)) * (len(rows) > PEERS))
+    busy = (counts > 0).all(1) & (counts.sum(1) >= (np.median(counts.sum(1)) if len(rows) > PEERS else 0))
     if len(rows) > PEERS and busy.sum() < PEERS / 3:
         growth = max(totals[late].sum(), 0.5) / max(totals[~late].sum(), 0.5)
     else:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from driftsim.simulator.analysis.change.measuring import SHOWN, Meter, hashed
 from driftsim.simulator.analysis.change.memory import Floats, Horizon, Keys
 from driftsim.simulator.analysis.change.scan import FEWEST_BEFORE, LASTING, RECENT, Dates, Scan
-from driftsim.simulator.analysis.change.signals import COLUMNS, COUNTS, NEEDED, signal
+from driftsim.simulator.analysis.change.signals import COLUMNS, COUNTS, NEEDED
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 from driftsim.streams.timeline import Timeline
 
@@ -180,44 +180,44 @@ class ChangeDetector:
     def _signals(self) -> dict[str, dict[str, Any]]:
         if not (self._scan and (dates := self._dates)):
             return {}
-        evidence = np.logaddexp.reduce(dates.evidence, axis=1)
+        evidence = np.logaddexp.reduce(dates.evidence, axis=1).clip(0)
         suspect = (self._doubted > self._index - DOUBT) | self._scan.far_off()
         before, after = self._scan.around(self._period.target)
         lately = self._scan.around(self._index + 1 - max(LATELY, self._scan.season.length))[1]
-        place = min(int(dates.windows.searchsorted(self._period.target)), len(dates.windows) - 1)
-        signals = {}
+        signals: dict[str, dict[str, Any]] = {}
         for column, name in enumerate(self._meter.names):
-            kind, found = signal(name), {"status": "unknown", "at": None, "low": None, "high": None}
-            found |= {"before": before[column], "after": after[column], "evidence": max(evidence[column], 0)}
+            found: dict[str, Any] = {"status": "unknown", "at": None, "low": None, "high": None}
+            found |= {"before": before[column], "after": after[column], "lately": lately[column]}
+            found["evidence"] = evidence[column]
             if finding := self._clearest(column):
                 found |= {key: getattr(finding, key) for key in ("at", "before", "after", "evidence")}
-                found["status"] = "changed"
-            elif dates.enough[column, place]:
-                # A signal with a memory shows a break for a few windows only.
-                brief = max(place, len(dates.windows) - self._horizon.lag) if kind.remembers else place
-                error = dates.error[column, [place, brief if dates.enough[column, brief] else place]].max()
-                shifts = dates.size[column, place] + REACH * error * np.array([-1, 1])
-                # A change just before the split is part of the source period, and hides from that comparison.
-                early = (
-                    dates.enough[column]
-                    & (dates.windows >= self._earliest)
-                    & (dates.windows <= self._period.target)
-                )
-                reaches = np.abs(dates.size[column, early]) + REACH * dates.error[column, early]
-                if max(*np.abs(shifts), *reaches) < kind.large and not suspect[column]:
-                    found["status"] = "steady"
-                if kind.scale == "log" or kind.style == "%":
-                    found["low"], found["high"] = kind.shifted(before[column], shifts)
-            if (
-                name in signals
-                and signals[name]["at"] is not None
-                and signals[name]["evidence"] >= found["evidence"]
-            ):
+                found |= {"status": "changed", "suspect": False}
+            elif np.isfinite([before[column], after[column]]).any():
+                found |= self._ruled_out(dates, column, before[column]) | {"suspect": bool(suspect[column])}
+                found["status"] = "unknown" if found["suspect"] else found["status"]
+            else:
                 continue
-            if finding or np.isfinite([before[column], after[column]]).any():
-                found |= {"lately": lately[column], "suspect": bool(suspect[column] and not finding)}
+            # Of a count's two columns, the first has its say only if it alone has moved, or more clearly.
+            other = signals.get(name)
+            if not other or other["at"] is None or (finding and finding.evidence > other["evidence"]):
                 signals[name] = {key: _plain(value) for key, value in found.items()}
         return signals
+
+    def _ruled_out(self, dates: Dates, column: int, before: float) -> dict[str, Any]:
+        """The range in which a signal's level since the split lies, and whether that is narrow."""
+        kind, enough, errors = COLUMNS[column], dates.enough[column], dates.error[column]
+        split = min(int(dates.windows.searchsorted(self._period.target)), len(enough) - 1)
+        if not enough[split]:
+            return {}
+        # A signal with a memory shows a break for a few windows only, so its error is that of a few.
+        brief = max(split, len(enough) - self._horizon.lag) if kind.remembers else split
+        reach = REACH * max(errors[split], errors[brief] * enough[brief])
+        shifts = dates.size[column, split] + np.array([-reach, reach])
+        # A change just before the split is part of the source period, and hides from that comparison.
+        early = enough & (dates.windows >= self._earliest) & (dates.windows < self._period.target)
+        widest = max(*np.abs(shifts), *(np.abs(dates.size[column, early]) + REACH * errors[early]))
+        low, high = (None, None) if kind.scale == "rank" else kind.shifted(before, shifts)
+        return {"status": "steady" if widest < kind.large else "unknown", "low": low, "high": high}
 
 
 def _middle(windows: NDArray[np.int64], evidence: Floats) -> int:

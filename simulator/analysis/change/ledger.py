@@ -32,7 +32,8 @@ class Block:
         # By `bincount`, which adds in the order of the windows, however the sort broke its ties.
         places = np.empty(len(keys), np.int64)
         places[order] = np.arange(len(starts)).repeat(np.diff(starts, append=len(keys)))
-        sums = np.array([np.bincount(places, row) for row in np.hstack([block.sums for block in filled])])
+        parts = np.hstack([block.sums for block in filled])
+        sums = np.array([np.bincount(places, row) for row in parts], float)
         least = np.partition(sums[EVENTS], -most - 1)[-most - 1] if len(starts) > most else 0.0
         kept = sums[EVENTS] > least
         rows = order[starts[kept]]

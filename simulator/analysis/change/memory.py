@@ -79,7 +79,7 @@ class Memory:
         return seen, seen * usual[places]
 
     def _keep(self, index: int, keys: Keys, balances: Floats) -> None:
-        size = np.count_nonzero(self._keys <= self._limit)
+        size = int(np.count_nonzero(self.holds(self._keys)))
         # In no order of their own, or the oldest window would always lose the same keys first.
         order = np.random.default_rng(abs(index)).permutation(len(keys))
         keys, balances = np.append(self._keys, keys[order]), np.append(self._balances, balances[order])

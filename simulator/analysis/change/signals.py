@@ -13,8 +13,9 @@ WATCHED_CATEGORIES = 6
 @dataclass(frozen=True)
 class Signal:
     words: str
-    scale: Literal["log", "share"] = "share"
-    """Amounts are tested by their logarithm, and shares by their arcsine, which evens out their noise."""
+    scale: Literal["log", "share", "rank"] = "share"
+    """Amounts are tested by their logarithm, and shares by their arcsine, which evens out their noise.
+    Weights are tested by their rank among the stream's first weights, which is a share."""
     style: str = "%"
     """How a value is written: as a `%`, or as a plain `number`."""
     remembers: bool = False
@@ -64,11 +65,10 @@ SIGNALS = {
     "reciprocity": Signal("edges with events both ways"),
     "pair_direction": Signal("events that go their pair's usual way", remembers=True, odds=1),
     "node_direction": Signal("events that go their node's usual way", remembers=True, odds=1),
-    "weight": Signal("the mean weight", style="number", odds=1),
-    "weight_spread": Signal("the spread of the weights", style="number"),
+    "weight": Signal("the mean weight", "rank", "number", odds=1),
+    "weight_spread": Signal("the spread of the weights", "rank", "number"),
     "new_categories": Signal("events of a category not seen lately", remembers=True, odds=4),
 }
-"""The weights are tested by their ranks among the stream's first weights, which are shares."""
 
 NEEDED = ("edges", "new_pairs", "new_nodes")
 """A stream is steady only if a large move in these is ruled out."""

@@ -1,13 +1,13 @@
-"""The tests behind a run's conclusions, and the conclusions in plain words."""
+"""A run's conclusions in plain words, in the order in which a reader asks for them."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from driftsim.simulator.analysis.bound.estimator import FEWEST_WINDOWS
 from driftsim.simulator.analysis.uncertainty import Mean
-from driftsim.simulator.analysis.verdict import stream
+from driftsim.simulator.analysis.verdict import costs, honesty, shipping, stream
+from driftsim.simulator.analysis.verdict.stream import Summary
 
 # Stricter than usual, because the errors of a few calibration windows are far from Gaussian.
 DRIFT_LEVEL = 0.99
@@ -16,7 +16,7 @@ CHANCE_ALIKE = 0.5
 
 
 def drift_test(calibration: Sequence[float], target: Sequence[float]) -> dict[str, Any] | None:
-    """A figure's mean in the target period over that in the calibration windows, with a test."""
+    """A figure's mean in the target period over that in the calibration windows, with its interval."""
     if not (np.sum(calibration) > 0 and np.sum(target) > 0):
         return None
     ratio = Mean.of(target, CHANCE_ALIKE).log_ratio(Mean.of(calibration, CHANCE_ALIKE))
@@ -31,66 +31,26 @@ def drift_test(calibration: Sequence[float], target: Sequence[float]) -> dict[st
     }
 
 
-def sentences(summary: dict[str, Any]) -> list[str]:
-    if not summary["windows"]:
-        return ["No window was scored: none of the target period had a node active shortly before it."]
-    said = [
-        *stream.change(summary),
-        *stream.whom(summary),
-        *_floor(summary),
-        _best(summary),
-    ]
-    if summary["unscored"] > 0.1 * summary["windows"]:
-        said.append(
-            f"{summary['unscored']} windows with events had an empty pool, and were not scored: try a larger "
-            "--every."
-        )
-    for name, figures in summary["correctors"].items():
-        if figures["leak_suspected"]:
-            said.append(
-                f"Warning: {name} foresees {figures['foresight']:.0%} of what the past does not predict. "
-                "That means a leak, side information, or a pattern that the estimate misses. "
-                "It is left out of the ranking."
-            )
-    return said + [f"{name} failed at {failure}" for name, failure in summary["failures"].items()]
+def answers(summary: Summary) -> dict[str, list[str]]:
+    """The sentences under each question. They hold no node id."""
+    return {
+        "Has it changed?": stream.change(summary),
+        "For whom?": stream.whom(summary),
+        "What does it cost?": [*costs.generator(summary), *costs.links(summary)],
+        "What to ship?": shipping.sentences(summary),
+        "Is it honest?": honesty.sentences(summary),
+    }
 
 
-def _floor(summary: dict[str, Any]) -> list[str]:
-    bound, none = summary["bound"], summary["correctors"]["none"]["squared_error"]
-    if bound["variance"] is None:
-        return [
-            f"The bound has no estimate: it needs {FEWEST_WINDOWS} scored windows. Try a smaller --every."
-        ]
-    if not (bound["variance"] and none):
-        return ["The past predicts these marginals exactly, so the estimated floor is zero."]
-    share, low, high = (min(1.0, bound[key] / none) for key in ("variance", "low", "high"))
-    said = [
-        f"An estimated {share:.0%} of the uncorrected squared error is not predicted by the past (floor "
-        f"{bound['variance']:.2e}; 90% interval {low:.0%} to {high:.0%}). "
-        "That is what linear predictors leave, so the true floor may be lower. "
-        f"About {bound['noise_share']:.0%} of the floor is sampling noise."
-    ]
-    if alone := summary["bound_without_covariates"]:
-        said.append(
-            f"The floor is {bound['variance']:.2e} with the covariates, {alone['variance']:.2e} without."
-        )
-    return said
+def conclude(summary: Summary) -> dict[str, Any]:
+    """The summary's `verdict`, and its two ratios with `detected` only where the stream has changed."""
+    changed = summary["change"]["status"] == "changed"
+    ratios = {key: ratio for key in ("drift", "activity") if (ratio := summary[key])}
+    return {
+        **{key: ratio | {"detected": ratio["detected"] and changed} for key, ratio in ratios.items()},
+        "verdict": sentences(summary),
+    }
 
 
-def _best(summary: dict[str, Any]) -> str:
-    best, tied = summary["ranking"]["best"], summary["ranking"]["tied"]
-    figures, none = summary["correctors"][best], summary["correctors"]["none"]["squared_error"]
-    if best == "none":
-        lead = "No deployable corrector did better than the uncorrected generator"
-    else:
-        gain = 1 - figures["squared_error"] / none
-        lead = f"{best} did best, with {gain:.0%} less squared error than no correction"
-        if figures["oracle_share"] is not None:
-            lead += f" and {figures['oracle_share']:.0%} of the oracle's gain in marginal error"
-    if tied:
-        return f"{lead}. In a paired test over windows it cannot be told apart from {', '.join(tied)}."
-    return (
-        f"{lead}. A paired test over windows supports it."
-        if summary["ranking"]["recommended"]
-        else f"{lead}."
-    )
+def sentences(summary: Summary) -> list[str]:
+    return [sentence for said in answers(summary).values() for sentence in said]

@@ -1,6 +1,8 @@
 """Whether the stream has changed, and for whom, in words. They hold no node id."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any
 
 from driftsim.simulator.analysis.change.signals import COUNTS, NEEDED, signal
@@ -94,6 +96,12 @@ def _unknown(summary: Summary) -> str:
     )
 
 
+def largest(movers: Summary, most: int) -> list[Summary]:
+    """The first few of each kind and measure."""
+    lists = groupby(movers["largest"], itemgetter("kind", "measure"))
+    return [mover for _, own in lists for mover in islice(own, most)]
+
+
 def amount(mover: Summary, key: str) -> str:
     return signal("events").written(mover[key]) if mover["measure"] == "activity" else f"{mover[key]:.2f}"
 
@@ -105,11 +113,7 @@ def whom(summary: Summary) -> list[str]:
     if not counts:
         return ["No node, category or group stands out from the rest.", *said]
     lead = f"Since {date(summary, movers['since'])}, {listed(counts)} moved unlike the rest."
-    firsts: dict[tuple[str, str], Summary] = {}
-    for mover in movers["largest"]:
-        if mover["kind"] != "node":
-            firsts.setdefault((mover["kind"], mover["measure"]), mover)
-    for mover in list(firsts.values())[:MOST_SAID]:
+    for mover in [mover for mover in largest(movers, 1) if mover["kind"] != "node"][:MOST_SAID]:
         name, move = (
             f"{mover['kind']} “{mover['name']}”",
             f"from {amount(mover, 'before')} to {amount(mover, 'after')}",

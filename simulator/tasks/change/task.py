@@ -9,6 +9,7 @@ from driftsim.simulator.analysis.change.watch import Watch
 from driftsim.simulator.engine.task import Record, Row, Task
 from driftsim.simulator.runs.model import Model
 from driftsim.simulator.settings import Settings
+from driftsim.simulator.tasks.change.collapses import Collapses
 from driftsim.simulator.tasks.change.summary import ChangeSummary
 from driftsim.streams.snapshots import Snapshot
 
@@ -22,6 +23,7 @@ class ChangeTask(Task):
         self._timeline = model.timeline
         segments = Segments.read(settings.change.segments, settings.read.encoding, model.bipartite)
         self._watch = Watch(model.period, model.timeline, segments)
+        self._collapses = Collapses()
         self._source_rows: list[Row] | None = None
 
     @staticmethod
@@ -37,6 +39,7 @@ class ChangeTask(Task):
             self._source_rows = [self._source_row(*window) for window in detector.source_readings()]
         alarm = self._watch.update(snapshot, record.shared.get("edge_errors"))
         if record.scored:
+            self._collapses.update(snapshot.index, record.rows.get("predictions", []))
             change = record.shared["change"] = detector.answer()
             own = {"status": change["status"], "alarm": int(alarm), **detector.readings}
             # Records of the source period are not kept, so its rows go with the first one that is.
@@ -49,7 +52,7 @@ class ChangeTask(Task):
         return {"window": index, "start": start, "status": "source", "alarm": 0, **readings}
 
     def summary(self) -> ChangeSummary:
-        return cast(ChangeSummary, self._watch.answers())
+        return cast(ChangeSummary, self._watch.answers() | {"collapses": self._collapses.found()})
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"movers": self._watch.movers()}

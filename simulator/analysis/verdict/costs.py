@@ -1,0 +1,92 @@
+"""How each deployed model has fared, in words."""
+
+from driftsim.simulator.analysis.verdict.stream import Summary, on
+
+BASELINES = ("edgebank", "decayed_count")
+CHANCE = 0.55
+"""An AUC up to this is no better than guessing."""
+CLEARLY = 0.97
+LOW_COVERAGE = 0.7
+
+
+def called(name: str) -> str:
+    return "LEMD" if name == "lemd" else name
+
+
+def generator(summary: Summary) -> list[str]:
+    if not summary["windows"]:
+        return [
+            "The generator was not scored: no target window had a node that was active shortly before it."
+        ]
+    said = [" ".join(filter(None, [_error(summary), _floor(summary), _skill(summary)]))]
+    if (coverage := summary.get("coverage")) is not None and coverage < LOW_COVERAGE:
+        said.append(
+            f"The generator's figures cover only {coverage:.0%} of the edge ends. The rest are at nodes with "
+            "no recent past, or with more contacts than --nodes has room for."
+        )
+    if summary["unscored"] > 0.1 * summary["windows"]:
+        said.append(
+            f"{summary['unscored']} windows with events had no recently active node, so the generator was "
+            "not scored on them: try a larger --every."
+        )
+    return said
+
+
+def _error(summary: Summary) -> str:
+    if not (drift := summary["drift"]):
+        return "The generator's error cannot be compared across the split: one side has none."
+    said = f"The generator's error is {drift['ratio']:.2g} times what it was just before the split"
+    if drift["low"] is None:
+        return f"{said}, on too few windows to be sure."
+    if drift["low"] <= 1 <= drift["high"] or summary["change"]["status"] == "steady":
+        return f"{said}, which the stream's ordinary swings can explain."
+    return f"{said} (99% range {drift['low']:.2g} to {drift['high']:.2g})."
+
+
+def _floor(summary: Summary) -> str:
+    bound, none = summary["bound"], summary["correctors"]["none"]["squared_error"]
+    if not (bound["variance"] and none):
+        return ""
+    share = min(1.0, bound["variance"] / none)
+    said = f"An estimated {share:.0%} of its squared error cannot be predicted from the past"
+    if alone := summary["bound_without_covariates"]:
+        return f"{said} and the covariates ({min(1.0, alone['variance'] / none):.0%} without them)."
+    return f"{said}, and so cannot be corrected."
+
+
+def _skill(summary: Summary) -> str:
+    if not (skill := summary.get("skill")) or skill["adds"] is None:
+        return ""
+    scores = f"Brier score {skill['brier']:.3g} against {skill['brier_marginals']:.3g}"
+    if skill["adds"]:
+        return f"Node by node, it is {skill['gain']:.0%} better than the marginals alone."
+    verb = "is worse than" if skill["high"] < 0 else "adds nothing over"
+    return f"Warning: node by node, it {verb} the marginals alone, which treat all nodes alike ({scores})."
+
+
+def links(summary: Summary) -> list[str]:
+    predictors = {name: own for name, own in summary["links"].items() if name not in BASELINES}
+    return [
+        _predictor(summary, name, own)
+        for name, own in predictors.items()
+        if own.get("mrr") is not None and not own.get("leak_suspected")
+    ]
+
+
+def _predictor(summary: Summary, name: str, own: Summary) -> str:
+    baseline = summary["links"].get("decayed_count", {}).get("mrr")
+    said, worrying = f"{called(name)} ranks each node's true partners with an MRR of {own['mrr']:.2f}", True
+    if own["auc_random"] is not None and own["auc_random"] <= CHANCE:
+        said += f", and is no better than guessing (AUC {own['auc_random']:.2f})."
+    elif baseline is not None and own["mrr"] < min(CLEARLY * baseline, baseline - 0.01):
+        said += f", which is worse than a decayed count of past events ({baseline:.2f})."
+    else:
+        said += "." if baseline is None else f"; a decayed count of past events has {baseline:.2f}."
+        worrying = False
+    if fall := summary["collapses"].get(name):
+        back = fall["usual"] - fall["lately"] < (fall["usual"] - fall["worst"]) / 4
+        said += (
+            f" It collapsed {on(summary, fall['at'])}: its AUC fell from {fall['usual']:.2f} to "
+            f"{fall['worst']:.2f}, and {'has come back to' if back else 'is lately'} {fall['lately']:.2f}."
+        )
+    return f"Warning: {said}" if worrying or fall else said
