@@ -15,6 +15,7 @@ from driftsim.simulator.report.timelines import INK, grouped
 from driftsim.streams.timeline import Timeline
 
 MOST_CHARTS, MOST_POINTS = 5, 400
+FADES = "A break fades from this signal once what was new has become familiar."
 USUAL = ("edges", "new_pairs", "nodes")
 
 
@@ -42,7 +43,7 @@ def chart(summary: Mapping[str, Any], signals: pd.DataFrame, name: str) -> Chart
             most = max(1, round(MOST_POINTS * rows.mean()))
             series.append(Series(label, colour, thinned(times[rows], most), thinned(values[rows], most)))
     shown = np.concatenate([np.asarray(line.y) for line in series])
-    flags, found = [], summary["change"]["signals"].get(name)
+    flags, found = [], (summary["change"]["signals"] | summary["change"]["other_signals"]).get(name)
     if found and found["status"] == "changed":
         at = timeline.start(found["at"])
         reach = (axis.high - axis.low) / 12
@@ -50,13 +51,13 @@ def chart(summary: Mapping[str, Any], signals: pd.DataFrame, name: str) -> Chart
         levels = [found["before"]] * 2 + [found["after"]] * 2
         series.append(Series("mean before and after", INK, steps, levels, style="bold"))
         flags.append((at, f"changed: {date(summary, found['at'])}"))
-    elif found and found["low"] is not None:
+    elif found and found["low"] is not None and found["status"] == "steady":
         ends = [timeline.start(summary["period"]["target"]), axis.high]
         band = found["low"], found["high"]
         series.append(Series("99% range of the mean", INK, ends, found["after"], band, "dashed"))
     scale = Axis.linear([0, *shown], style=_style(shown) if kind.style == "%" else "")
     title = kind.words[0].upper() + kind.words[1:] + grouped(len(windows), MOST_POINTS)
-    return Chart(title, axis, scale, series, flags, labelled=True)
+    return Chart(title, axis, scale, series, flags, FADES * (kind.remembers and bool(flags)), labelled=True)
 
 
 def _style(shares: np.ndarray) -> str:

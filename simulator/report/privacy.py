@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from driftsim.correctors.runtime.building import pieces
@@ -61,7 +62,7 @@ def _without_message(failure: str) -> str:
 def _paths(summary: Mapping[str, Any]) -> Iterator[str]:
     words, settings = shlex.split(summary["command"]), summary["settings"]
     yield from words[2:3]
-    yield from (path for flag, path in zip(words, words[1:], strict=False) if flag == "--model")
+    yield from (path for flag, path in pairwise(words) if flag == "--model")
     yield from (settings[name] for name in SIDE_FILES if isinstance(settings.get(name), str))
     for name in PLUG_INS:
         given = settings.get(name) or []

@@ -9,7 +9,7 @@ ROUNDS, RADIUS = 150, 47
 
 
 def places(pictures: list[Mapping[str, Any]]) -> list[list[float]]:
-    """Each node's place within RADIUS of the origin, by Fruchterman and Reingold's springs on all the edges."""
+    """Each node's place within RADIUS of the origin, by Fruchterman and Reingold's springs."""
     edges = np.array([edge for picture in pictures for edge in picture["shown"]], int).reshape(-1, 2)
     if not len(edges):
         return []

@@ -25,6 +25,11 @@ class Signal:
     lingers: bool = False
     """What is new in one window is new in the next few too, for longer than an AR(1) model allows."""
 
+    @property
+    def subject(self) -> str:
+        """The words, to go in a sentence."""
+        return f"the share of {self.words}" if self.scale == "share" else self.words
+
     def tested(self, value: float) -> float:
         return float(np.log(value) if self.scale == "log" else np.arcsin(np.sqrt(min(max(value, 0), 1))))
 

@@ -35,12 +35,15 @@ def generator(summary: Summary) -> list[str]:
 def _error(summary: Summary) -> str:
     if not (drift := summary["drift"]):
         return "The generator's error cannot be compared across the split: one side has none."
-    said = f"The generator's error is {drift['ratio']:.2g} times what it was just before the split"
+    said = f"The generator's mean error is {drift['ratio']:.2f} times what it was just before the split"
+    if fall := summary["collapses"]["generator"]:
+        worst, lately = (fall[key] / fall["usual"] for key in ("worst", "lately"))
+        return f"{said}. It rose {worst:.1f}-fold {on(summary, fall['at'])}, and is lately {lately:.1f} times its earlier level."
     if drift["low"] is None:
         return f"{said}, on too few windows to be sure."
     if drift["low"] <= 1 <= drift["high"] or summary["change"]["status"] == "steady":
-        return f"{said}, which the stream's ordinary swings can explain."
-    return f"{said} (99% range {drift['low']:.2g} to {drift['high']:.2g})."
+        return f"{said}, which is within its ordinary swings."
+    return f"{said} (99% range {drift['low']:.2f} to {drift['high']:.2f})."
 
 
 def _floor(summary: Summary) -> str:
@@ -83,7 +86,7 @@ def _predictor(summary: Summary, name: str, own: Summary) -> str:
     else:
         said += "." if baseline is None else f"; a decayed count of past events has {baseline:.2f}."
         worrying = False
-    if fall := summary["collapses"].get(name):
+    if fall := summary["collapses"]["links"].get(name):
         back = fall["usual"] - fall["lately"] < (fall["usual"] - fall["worst"]) / 4
         said += (
             f" It collapsed {on(summary, fall['at'])}: its AUC fell from {fall['usual']:.2f} to "

@@ -60,7 +60,7 @@ def change(summary: Summary) -> list[str]:
 
 def _move(summary: Summary, name: str) -> str:
     kind, found = signal(name), summary["change"]["signals"][name]
-    said = f"{kind.words} went from {kind.written(found['before'])} to {kind.written(found['after'])}"
+    said = f"{kind.subject} went from {kind.written(found['before'])} to {kind.written(found['after'])}"
     if abs(found["at"] - summary["change"]["at"]) > SAME_DATE:
         said += f" {on(summary, found['at'])}"
     if kind.remembers:
@@ -74,7 +74,7 @@ def _move(summary: Summary, name: str) -> str:
 
 def _range(name: str, found: Summary) -> str:
     low, before, high = (signal(name).written(found[key]) for key in ("low", "before", "high"))
-    return f"{signal(name).words}, {low} to {high} ({before} before the split)"
+    return f"{signal(name).subject}, {low} to {high} ({before} before the split)"
 
 
 def _steady(change: Summary) -> str:
@@ -84,7 +84,7 @@ def _steady(change: Summary) -> str:
 
 def _unknown(summary: Summary) -> str:
     lead, signals = "It is unknown whether the stream is as it was", summary["change"]["signals"]
-    if suspects := [signal(name).words for name, found in signals.items() if found["suspect"]]:
+    if suspects := [signal(name).subject for name, found in signals.items() if found["suspect"]]:
         return f"{lead}: {listed(suspects, 2)} may have moved, but not clearly enough for an alarm."
     for name in NEEDED:
         if name in signals and signals[name]["low"] is not None and signals[name]["status"] != "steady":

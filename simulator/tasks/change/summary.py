@@ -6,5 +6,5 @@ from typing import Any, TypedDict
 class ChangeSummary(TypedDict):
     change: dict[str, Any]
     alarms: list[int]
-    collapses: dict[str, dict[str, Any]]
+    collapses: dict[str, Any]
     movers: dict[str, Any]

@@ -39,7 +39,7 @@ class ChangeTask(Task):
             self._source_rows = [self._source_row(*window) for window in detector.source_readings()]
         alarm = self._watch.update(snapshot, record.shared.get("edge_errors"))
         if record.scored:
-            self._collapses.update(snapshot.index, record.rows.get("predictions", []))
+            self._collapses.update(snapshot.index, record.rows)
             change = record.shared["change"] = detector.answer()
             own = {"status": change["status"], "alarm": int(alarm), **detector.readings}
             # Records of the source period are not kept, so its rows go with the first one that is.
