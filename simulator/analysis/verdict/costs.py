@@ -38,7 +38,8 @@ def _error(summary: Summary) -> str:
     said = f"The generator's mean error is {drift['ratio']:.2f} times what it was just before the split"
     if fall := summary["collapses"]["generator"]:
         worst, lately = (fall[key] / fall["usual"] for key in ("worst", "lately"))
-        return f"{said}. It rose {worst:.1f}-fold {on(summary, fall['at'])}, and is lately {lately:.1f} times its earlier level."
+        rise = f"It rose {worst:.1f}-fold {on(summary, fall['at'])}"
+        return f"{said}. {rise}, and is lately {lately:.1f} times its usual level."
     if drift["low"] is None:
         return f"{said}, on too few windows to be sure."
     if drift["low"] <= 1 <= drift["high"] or summary["change"]["status"] == "steady":

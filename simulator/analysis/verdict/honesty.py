@@ -5,12 +5,24 @@ from collections.abc import Iterator
 from driftsim.simulator.analysis.verdict.costs import BASELINES, called
 from driftsim.simulator.analysis.verdict.stream import Summary
 
+NOTABLE = 0.25
+
 
 def sentences(summary: Summary) -> list[str]:
     leaks = [*_leaking_correctors(summary), *_leaking_predictors(summary)]
     failed = [f"Warning: {name} failed at {failure}" for name, failure in summary["failures"].items()]
     scored = summary["windows"] or summary["links"].keys() - BASELINES
-    return [*(leaks or ["No corrector or predictor shows a sign of seeing ahead."] * bool(scored)), *failed]
+    honest = [
+        f"{name} foresees {own['foresight']:.0%} of what the estimate of the bound cannot. It is honest, so "
+        "more of the error can be corrected than that estimate says."
+        for name, own in summary["correctors"].items()
+        if (own["foresight"] or 0) > NOTABLE and not (own["leak_suspected"] or own["sees_present"])
+    ]
+    return [
+        *(leaks or ["No corrector or predictor shows a sign of seeing ahead."] * bool(scored)),
+        *honest,
+        *failed,
+    ]
 
 
 def _leaking_correctors(summary: Summary) -> Iterator[str]:
@@ -23,7 +35,8 @@ def _leaking_correctors(summary: Summary) -> Iterator[str]:
         if figures.get("leak_suspected"):
             yield (
                 f"Warning: {name} is suspected of a leak, and is left out of the ranking. It foresees "
-                f"{figures['foresight']:.0%} of what the past does not predict."
+                f"{figures['foresight']:.0%} of what the past does not predict, and still sees ahead when it "
+                "is shown a false past, so it reads the answers or side information from elsewhere."
             )
 
 
