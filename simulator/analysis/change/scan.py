@@ -112,7 +112,9 @@ class Scan:
         before, after = values[known & (self._windows < window)], values[known & (self._windows >= window)]
         level = np.median(before) if len(before) >= FEWEST_BEFORE else 0
         step = after.mean() - level
-        return bool((after[-LASTING:].mean() - level) * step >= step**2 / 2)
+        # What is left of a trimmed burst looks like a small step.
+        trimmed = np.count_nonzero(((self._rows[_RAW, column] - values) * step)[-2 * LASTING :] > step**2)
+        return bool(trimmed < 2 and (after[-LASTING:].mean() - level) * step >= step**2 / 2)
 
     def far_off(self) -> NDArray[np.bool_]:
         """Whether the latest three windows may be the start of a break."""

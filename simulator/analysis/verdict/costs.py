@@ -15,9 +15,7 @@ def called(name: str) -> str:
 
 def generator(summary: Summary) -> list[str]:
     if not summary["windows"]:
-        return [
-            "The generator was not scored: no target window had a node that was active shortly before it."
-        ]
+        return ["The generator was not scored: no window had a recently active node. Try a larger --every."]
     said = [" ".join(filter(None, [_error(summary), _floor(summary), _skill(summary)]))]
     if (coverage := summary.get("coverage")) is not None and coverage < LOW_COVERAGE:
         said.append(

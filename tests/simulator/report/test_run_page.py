@@ -1,11 +1,13 @@
+import shlex
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from driftsim.correctors import Corrector
-from driftsim.simulator import replay
+from driftsim.simulator import Result, replay
 from driftsim.simulator.report import write_report
 
 QUICK = {"steps": 20, "hidden": 8, "lemd_steps": 5, "every": "1d"}
@@ -19,7 +21,7 @@ class Breaks(Corrector):
         return window.forecast
 
 
-def events(days, prefix="n"):
+def growing(days, prefix="n"):
     rng = np.random.default_rng(0)
     rows = [
         (f"{prefix}{u}", f"{prefix}{v}", pd.Timestamp("2024-01-01") + pd.Timedelta(days=day), "ab"[u % 2])
@@ -36,26 +38,62 @@ def page_of(visit, result, folder):
 
 @pytest.fixture(scope="module")
 def usual(tmp_path_factory):
-    data, out = events(54), tmp_path_factory.mktemp("run")
+    data, out = growing(54), tmp_path_factory.mktemp("run")
     return replay(data, out, split="2024-01-31", nodes=5, correctors=["persistence", "anchor"], **QUICK)
+
+
+@pytest.fixture(scope="module")
+def events_result(events, small_model, tmp_path_factory):
+    return replay(events, tmp_path_factory.mktemp("run"), small_model, correctors="ewma(rate=0.5)")
 
 
 def test_every_run_writes_a_page_that_opens_with_its_verdict(visit, usual):
     page = visit(usual.folder / "report.html")
-    assert page.locator("section").first.locator("p").all_inner_texts() == usual.summary["verdict"]
+    assert page.locator("section").first.locator(".answer > p").all_inner_texts() == usual.summary["verdict"]
     assert page.locator("#reproduce pre").inner_text() == usual.summary["command"]
 
 
-def test_the_headline_reports_drift_that_only_the_activity_shows(visit, usual, tmp_path):
-    tests = {"drift": usual.summary["drift"] | {"detected": False}, "activity": {"detected": True}}
-    page = page_of(visit, replace(usual, summary=usual.summary | tests), tmp_path)
-    assert page.locator("h1").inner_text().startswith("The stream has drifted.")
+def test_the_page_leads_with_the_change_and_draws_it_at_its_window(visit, events_result):
+    page = visit(events_result.folder / "report.html")
+    assert page.locator("h1").inner_text() == "The stream changed on 2024-01-25."
+    assert page.locator("#verdict .flag text").text_content() == "changed: 2024-01-25"
+    assert float(page.locator("#verdict .flag line").get_attribute("x1")[:-1]) == pytest.approx(
+        2400 / 39, abs=0.01
+    )
+
+
+def test_the_page_ends_with_lines_that_deploy_what_it_recommends(visit, events_result, monkeypatch):
+    python, shell = (
+        visit(events_result.folder / "report.html").locator("section").last.locator("pre").all_inner_texts()
+    )
+    monkeypatch.chdir(events_result.folder)
+    exec(python, names := {})
+    with names["live"] as live:
+        assert live.settings.replay.correctors == ("ewma(rate=0.5)",)
+    assert shlex.split(shell)[:6] == [
+        "driftsim",
+        "serve",
+        "model.npz",
+        "--events",
+        "--corrector",
+        "ewma(rate=0.5)",
+    ]
 
 
 def test_alarms_are_drawn_at_their_windows(visit, usual, tmp_path):
     page = page_of(visit, replace(usual, summary=usual.summary | {"alarms": [30, 53]}), tmp_path)
-    assert page.locator(".flag title").all_text_contents() == ["2024-01-31", "2024-02-23"]
-    assert [line.get_attribute("x1") for line in page.locator(".flag line").all()] == ["0.0%", "100.0%"]
+    flags = page.locator("#cost figure").first.locator(".flag")
+    assert flags.locator("title").all_text_contents() == ["alarm: 2024-01-31", "alarm: 2024-02-23"]
+    assert [line.get_attribute("x1") for line in flags.locator("line").all()] == ["0.0%", "100.0%"]
+
+
+def test_a_run_of_format_1_is_drawn_with_the_verdict_that_it_gave(visit, tmp_path):
+    result = Result.load(Path(__file__).parents[2] / "stored" / "format-1")
+    assert (
+        page_of(visit, result, tmp_path).locator(".answer > p").all_inner_texts() == result.summary["verdict"]
+    )
+    assert "no test for change" in (tmp_path / "page.html").read_text()
+    assert "AUC random" in str(result)
 
 
 def test_correctors_are_ranked_by_squared_error_with_the_oracle_apart_and_marked(visit, usual):
@@ -75,8 +113,10 @@ def test_a_line_ends_at_its_mean_as_read_off_the_axis(visit, usual):
         assert top * (1 - float(end) / 100) == pytest.approx(value, abs=top / 1000)
 
 
-def test_a_corrector_keeps_its_colour_and_its_key_hides_it(visit, usual):
-    page, best = visit(usual.folder / "report.html"), usual.summary["ranking"]["best"]
+def test_a_corrector_keeps_its_colour_and_its_key_hides_it(visit, usual, tmp_path):
+    best = "anchor"
+    ranked = usual.summary | {"ranking": {"best": best, "tied": [], "recommended": best}}
+    page = page_of(visit, replace(usual, summary=ranked), tmp_path)
     marks = page.locator(f"[data-series={best}], #ranking tr:has-text('{best}') .dot")
     colours = marks.evaluate_all("marks => marks.map(mark => getComputedStyle(mark).color)")
     assert len(colours) == 4
@@ -105,7 +145,7 @@ def test_ego_networks_show_the_edges_of_their_tokens(visit, usual):
 
 
 def test_markup_in_names_stays_text_in_a_run_with_every_option(visit, tmp_path):
-    data, file = events(50, MARKUP + "w" * 300), tmp_path / "<b>x&amp;.csv"
+    data, file = growing(50, MARKUP + "w" * 300), tmp_path / "<b>x&amp;.csv"
     data.to_csv(file, index=False)
     ids = pd.unique(data[["source", "target"]].to_numpy().ravel())
     pd.DataFrame({"node": ids, "class": np.arange(len(ids)) % 2}).to_csv(tmp_path / "labels.csv", index=False)
@@ -116,6 +156,7 @@ def test_markup_in_names_stays_text_in_a_run_with_every_option(visit, tmp_path):
         correctors={"a" + MARKUP: "anchor", "b" * 200: "persistence", "breaks": Breaks},
         labels=tmp_path / "labels.csv",
         hold_out="b",
+        report_ids=True,
         covariates=pd.DataFrame({"time": data["time"].unique(), "day": np.arange(50) % 7}),
         **QUICK,
     )
@@ -129,7 +170,7 @@ def test_markup_in_names_stays_text_in_a_run_with_every_option(visit, tmp_path):
 
 def test_one_window_of_the_largest_tokens_has_a_page_without_a_bound(visit, tmp_path):
     page = page_of(
-        visit, replay(events(9), split="2024-01-09", nodes=64, correctors="none", **QUICK), tmp_path
+        visit, replay(growing(9), split="2024-01-09", nodes=64, correctors="none", **QUICK), tmp_path
     )
     assert "too few windows to estimate" in page.locator("#bound").inner_text()
     assert page.locator("polygon").count() == 0
@@ -138,9 +179,16 @@ def test_one_window_of_the_largest_tokens_has_a_page_without_a_bound(visit, tmp_
 
 def test_a_run_with_nothing_to_score_says_so(visit, tmp_path):
     late = pd.DataFrame({"source": ["x"], "target": ["y"], "time": [pd.Timestamp("2024-03-01")]})
-    result = replay(pd.concat([events(9), late]), split="2024-02-20", nodes=3, correctors="none", **QUICK)
+    result = replay(
+        pd.concat([growing(9), late]),
+        split="2024-02-20",
+        keep_strays=True,
+        nodes=3,
+        correctors="none",
+        **QUICK,
+    )
     page = page_of(visit, result, tmp_path)
-    assert page.locator("h1").inner_text() == "No window could be scored."
+    assert "The generator was not scored" in page.locator("#verdict").inner_text()
     assert "Links cannot be scored" in page.locator("#predictors").inner_text()
 
 
@@ -150,5 +198,5 @@ def test_the_page_stays_small_for_tens_of_thousands_of_windows(visit, usual, tmp
         return longer.assign(window=longer["window"] + np.repeat(24 * np.arange(1250), len(table)))
 
     long = replace(usual, windows=repeated(usual.windows), predictions=repeated(usual.predictions))
-    assert "the mean of 188 windows" in page_of(visit, long, tmp_path).locator("#alarms").inner_text()
+    assert "the mean of 188 windows" in page_of(visit, long, tmp_path).locator("#cost").inner_text()
     assert (tmp_path / "page.html").stat().st_size < 200_000

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from driftsim.simulator import inspect
+from driftsim.simulator import inspect, replay
 from driftsim.simulator.cli import main
 
 LOADED = """
@@ -60,3 +60,13 @@ def test_a_name_that_the_output_cannot_spell_is_escaped(events, tmp_path, monkey
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
     assert main(["inspect", str(tmp_path / "数据.csv")]) == 0
     assert sys.stdout.buffer.getvalue().startswith(rb"\u6570\u636e.csv: ")
+
+
+def test_inspect_gives_the_answer_of_a_run_and_can_gate_on_it(events, quick, small_model, tmp_path):
+    found = inspect(events, every=quick["every"], split=quick["split"])
+    summary = replay(events, model=small_model, correctors="none").summary
+    assert (found["change"], found["alarms"]) == (summary["change"], summary["alarms"])
+    assert found["verdict"][0] == summary["verdict"][0]
+    events.to_csv(file := tmp_path / "mail.csv", index=False)
+    words = ["inspect", str(file), "--every", "1d", "--fail-if", "changed"]
+    assert (main([*words, "--split", quick["split"]]), main([*words, "--end", quick["split"]])) == (3, 0)

@@ -85,4 +85,5 @@ def test_a_stream_that_never_changes_has_no_floor_and_no_leak():
 
 
 def test_windows_too_narrow_to_have_a_pool_are_pointed_out():
-    assert "4 windows with events had an empty pool" in repeated_pair(range(0, 100, 10))["verdict"][-1]
+    said = " ".join(repeated_pair(range(0, 100, 10))["verdict"])
+    assert "4 windows with events had no recently active node" in said
