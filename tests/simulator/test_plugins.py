@@ -132,7 +132,7 @@ def test_a_corrector_that_reads_stored_answers_is_flagged_and_not_recommended(ev
     summary = replay(events, model=small_model, correctors=[Cheat, "auto", "extrapolation"]).summary
     assert [name for name, figures in summary["correctors"].items() if figures["leak_suspected"]] == ["Cheat"]
     assert summary["ranking"]["best"] == "auto"
-    assert "a leak, side information, or a pattern" in summary["verdict"][-1]
+    assert "Cheat is suspected of a leak" in " ".join(summary["verdict"])
 
 
 def test_a_generator_that_only_samples_is_aimed_but_not_adapted(events, quick, capsys):

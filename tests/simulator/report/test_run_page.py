@@ -101,7 +101,7 @@ def test_correctors_are_ranked_by_squared_error_with_the_oracle_apart_and_marked
     means = usual.windows.groupby("corrector")["squared_error"].mean().drop("oracle").sort_values()
     assert page.locator("#ranking tbody bdi").all_inner_texts() == [*means.index, "oracle"]
     shown = page.locator("label, tbody th, .egos th").all_inner_texts()
-    assert ["sees the present" in text for text in shown if "oracle" in text] == [True] * 3
+    assert ["sees the present" in text for text in shown if "oracle" in text] == [True] * 4
 
 
 def test_a_line_ends_at_its_mean_as_read_off_the_axis(visit, usual):
