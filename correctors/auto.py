@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from driftsim.correctors.auto_links import AutoLinks
 from driftsim.correctors.contract import Corrector, Marginal, Observation, Window
 from driftsim.streams.marginals.past import TERMS, Past
 
@@ -46,6 +47,7 @@ class Auto(Corrector):
         self.past: Past | None = None
         self.losses = np.concatenate([np.zeros(len(PULL)), np.full(len(FALLBACKS), 1 / EAGERNESS)])
         self.typical = 0.0
+        self.links = AutoLinks()
 
     def _experts(
         self, past: Past, window: Window
@@ -59,6 +61,8 @@ class Auto(Corrector):
         return prior, inputs, experts.clip(0, 1)
 
     def predict(self, window: Window) -> Marginal:
+        if window.pairs is not None:
+            return self.links.predict(window)
         if self.past is None:
             return window.forecast
         weights = np.exp(-EAGERNESS * (self.losses - self.losses.min()))
@@ -66,6 +70,9 @@ class Auto(Corrector):
 
     def update(self, observation: Observation) -> None:
         window, marginal = observation.window, observation.marginal
+        if window.pairs is not None:
+            self.links.update(observation)
+            return
         if self.past is None:
             self.past = Past(len(marginal), len(window.covariates))
             self.regressions = Regressions(1 + len(self.past.names), len(marginal))

@@ -20,7 +20,8 @@ class Past:
         # Axis 1 holds the observed marginals, then the forecast that was made of them.
         self._rows = np.zeros((SPAN, 2, slots))
         self._indexes = np.full(SPAN, np.iinfo(np.int64).min)
-        self._averages = np.zeros((len(DECAYS) + 1, 2, slots))
+        self.averages = np.zeros((len(DECAYS) + 1, 2, slots))
+        """Fast, middle and slow moving averages of the rows, then their mean."""
         # Each covariate's last value, its mean, and its furthest reach from that mean.
         self._side = np.zeros((3, covariates))
         self.names = list(self.regressors(0, np.zeros(slots), np.zeros(covariates)))
@@ -30,26 +31,27 @@ class Past:
         if not self.count:
             self._rows[:] = row
         else:
-            self._rows[np.arange(max(self._index + 1, index - SPAN), index) % SPAN] = self._lag(index, 1)
+            self._rows[np.arange(max(self._index + 1, index - SPAN), index) % SPAN] = self.lag(index, 1)
         self._rows[index % SPAN], self._indexes[index % SPAN] = row, index
         self._index, self.count = index, self.count + 1
         mean = self._side[1] + (covariates - self._side[1]) / self.count
         self._side = np.array([covariates, mean, np.maximum(self._side[2], np.abs(covariates - mean))])
         rates = np.maximum(np.append(1 - DECAYS, 0), 1 / self.count)
-        self._averages += rates[:, None, None] * (row - self._averages)
+        self.averages += rates[:, None, None] * (row - self.averages)
         self.seasons.update(index, marginal)
 
-    def _lag(self, index: int, lag: int) -> Vector:
+    def lag(self, index: int, lag: int) -> Vector:
+        """(2, D) the marginals `lag` windows before this one, and their forecast."""
         return self._rows[min(index - lag, self._index) % SPAN]
 
     def regressors(self, index: int, forecast: Vector, covariates: Vector) -> dict[str, Vector]:
         """(D,) forecasts of window `index`, or terms of one, by name."""
-        (last, last_forecast), (fast, middle, slow, mean) = self._lag(index, 1), self._averages
+        (last, last_forecast), (fast, middle, slow, mean) = self.lag(index, 1), self.averages
         terms = {
             "lag 1": last,
-            "lag 2": self._lag(index, 2)[0],
-            "lag 3": self._lag(index, 3)[0],
-            "lag 4": self._lag(index, 4)[0],
+            "lag 2": self.lag(index, 2)[0],
+            "lag 3": self.lag(index, 3)[0],
+            "lag 4": self.lag(index, 4)[0],
             # The level that all slots share has a longer memory than their own noise.
             "shared lag": middle[0] * (last @ middle[0] / (middle[0] @ middle[0] + 1e-18)),
             "fast average": fast[0],
@@ -63,32 +65,35 @@ class Past:
             "rescaled forecast": forecast * ratio(middle[0], middle[1]),
             **self._seasonal(index, forecast),
         }
+        # Scaled by each slot's level, a covariate acts on all slots in proportion.
+        return terms | {name: z * slow[0] for name, z in self.side(covariates).items()}
+
+    def side(self, covariates: Vector) -> dict[str, float]:
+        """This window's covariates and the last one's, centred and within [-1, 1]."""
         before, usual, reach = self._side
         reach = np.maximum(reach, np.abs(covariates - usual)) + 1e-300
-        for lag, values in enumerate((covariates, before)):
-            # Scaled by each slot's level, a covariate acts on all slots in proportion.
-            terms |= {f"covariate {k} lag {lag}": z * slow[0] for k, z in enumerate((values - usual) / reach)}
-        return terms
+        scaled = (np.array([covariates, before]) - usual) / reach
+        return {f"covariate {k} lag {lag}": float(z) for (lag, k), z in np.ndenumerate(scaled)}
 
-    def _seasonal(self, index: int, forecast: Vector) -> dict[str, Vector]:
-        names = ("season lag", "season mean", "season scale", "season one back")
+    def same_phase(self, index: int) -> tuple[Vector, Vector, Vector] | None:
+        """Rows at this phase of the season: the last, their average, and that of the windows before them."""
         season = self.seasons.season or SPAN
         wanted = np.arange(index - season, index - SPAN + 1, -season)[:12]
         wanted = wanted[self._indexes[wanted % SPAN] == wanted]
         if not len(wanted):
-            return dict.fromkeys(names, np.zeros_like(forecast))
+            return None
         weights = 0.85 ** np.arange(len(wanted))
-        weights /= weights.sum()
-        same = weights @ self._rows[wanted % SPAN, 0]
-        before = weights @ self._rows[(wanted - 1) % SPAN, 0]
-        level = self._averages[2, 0]
-        last = self._rows[wanted[0] % SPAN, 0]
-        terms = (
-            last - level,
-            same - level,
-            level * (ratio(same, level) - 1),
-            before - level,
+        same, before = (
+            np.tensordot(weights / weights.sum(), self._rows[(wanted - back) % SPAN], 1) for back in (0, 1)
         )
+        return self._rows[wanted[0] % SPAN], same, before
+
+    def _seasonal(self, index: int, forecast: Vector) -> dict[str, Vector]:
+        names = ("season lag", "season mean", "season scale", "season one back")
+        if not (rows := self.same_phase(index)):
+            return dict.fromkeys(names, np.zeros_like(forecast))
+        (last, same, before), level = (row[0] for row in rows), self.averages[2, 0]
+        terms = (last - level, same - level, level * (ratio(same, level) - 1), before - level)
         return dict(zip(names, terms, strict=True))
 
 
