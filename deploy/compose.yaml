@@ -86,6 +86,9 @@ services:
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      # Otherwise Grafana updates its Prometheus plugin at start, and loses it if that fails.
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/driftsim.json
       DRIFTSIM_DASHBOARDS: /etc/grafana/dashboards
       DRIFTSIM_PROMETHEUS: http://prometheus:9090

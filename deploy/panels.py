@@ -14,6 +14,8 @@ from grafana_foundation_sdk.models.dashboard import (
     ValueMappingResult,
 )
 
+from driftsim.deploy.colours import COLOURS
+
 SOURCE = kinds.DataSourceRef("prometheus", "${datasource}")
 RUN = 'job=~"$job", instance=~"$instance"'
 ORACLE = "oracle (sees the present)"
@@ -49,10 +51,20 @@ def mean(subject: str, figure: str, labels: str = "", read: Any = gauge) -> str:
     return f"{read(f'{subject}_{figure}_total', labels)} / ({read(f'{subject}_windows_total', labels)} > 0)"
 
 
+def pooled(figure: str, per: str, labels: str, read: Any = gauge) -> str:
+    """A link corrector's sum over another."""
+    total, count = (read(f"link_corrector_{name}_total", labels) for name in (figure, per))
+    return f"{total} / ({count} > 0)"
+
+
 def style(**properties: object) -> list[DynamicConfigValue]:
     return [
         DynamicConfigValue(name.replace("custom_", "custom."), value) for name, value in properties.items()
     ]
+
+
+def fixed(colour: str) -> dict[str, str]:
+    return {"mode": "fixed", "fixedColor": colour}
 
 
 def _filled(panel: Any, title: str, description: str, unit: str, width: int, queries: Queries) -> Any:
@@ -60,8 +72,10 @@ def _filled(panel: Any, title: str, description: str, unit: str, width: int, que
     for ref, (legend, expression) in zip("ABCDEF", queries.items(), strict=False):
         query = prometheus.Dataquery().datasource(SOURCE).ref_id(ref).expr(expression).legend_format(legend)
         panel.with_target(query.range() if isinstance(panel, timeseries.Panel) else query.instant())
-    if "{{corrector}}" in queries:
-        panel.override_by_name("oracle", style(displayName=ORACLE))
+    if {"{{corrector}}", "{{predictor}}"} & queries.keys():
+        for name, colour in COLOURS.items():
+            shown = {"displayName": ORACLE} if name == "oracle" else {}
+            panel.override_by_name(name, style(color=fixed(colour), **shown))
     return panel
 
 
@@ -71,8 +85,10 @@ def lines(
     legend = common.VizLegendOptions().show_legend(True).display_mode(kinds.LegendDisplayMode.LIST)
     tooltip = common.VizTooltipOptions().mode(kinds.TooltipDisplayMode.MULTI).sort(kinds.SortOrder.DESCENDING)
     panel = timeseries.Panel().legend(legend.placement(kinds.LegendPlacement.BOTTOM)).tooltip(tooltip)
-    # By name, so that a corrector has one colour in every panel.
-    panel.color_scheme(FieldColor().mode(FieldColorModeId.PALETTE_CLASSIC_BY_NAME))
+    # Grafana's palette by name hashes the names, and gives some of them one colour and some near white.
+    panel.color_scheme(FieldColor().mode(FieldColorModeId.PALETTE_CLASSIC)).no_value("Not known yet")
+    if unit == "sci":
+        panel.decimals(2)
     return _filled(panel.span_nulls(True).line_width(2), title, description, unit, width, queries)
 
 
@@ -82,10 +98,10 @@ def _last_value(panel: Any, colours: dict[float | None, str]) -> Any:
     return panel.reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]).values(False))
 
 
-def bars(title: str, description: str, query: str, unit: str) -> bargauge.Panel:
+def bars(title: str, description: str, query: str, unit: str, width: int = 8) -> bargauge.Panel:
     panel = _last_value(bargauge.Panel(), {None: "blue"}).orientation(kinds.VizOrientation.HORIZONTAL)
-    panel.display_mode(kinds.BarGaugeDisplayMode.BASIC).min(0).max(1).decimals(0)
-    return _filled(panel, title, description, unit, 8, {"{{corrector}}": query})
+    panel.display_mode(kinds.BarGaugeDisplayMode.BASIC).min(0).max(1).decimals(0).no_value("Not known yet")
+    return _filled(panel, title, description, unit, width, {"{{corrector}}": query})
 
 
 def answer(
@@ -94,6 +110,7 @@ def answer(
     queries: Queries,
     unit: str = "none",
     words: dict[int, tuple[str, str]] | None = None,
+    height: int = 4,
 ) -> stat.Panel:
     """One large value. `words` puts a text and a colour in place of each number."""
     panel = _last_value(stat.Panel(), {None: "text"}).graph_mode(kinds.BigValueGraphMode.NONE).decimals(0)
@@ -101,4 +118,4 @@ def answer(
     panel.wide_layout(False).justify_mode(kinds.BigValueJustifyMode.CENTER).no_value("Not known yet")
     if words:
         panel.mappings([ValueMap({str(value): ValueMappingResult(*word) for value, word in words.items()})])
-    return _filled(panel, title, description, unit, 4, queries)
+    return _filled(panel, title, description, unit, 4, queries).height(height)

@@ -46,7 +46,12 @@ class MetricsSettings:
         None, "serve Prometheus metrics on this port", "PORT", within=(0, 65_535)
     )
     metrics_host: str = option("127.0.0.1", "the address on which metrics are served", "ADDRESS")
-    linger: float = option(0.0, "keep serving metrics this long after the end", "SECONDS", within=(0, 10**9))
+    linger: float | None = option(
+        None,
+        "serve metrics this long after the end; for one more scrape if absent",
+        "SECONDS",
+        within=(0, 10**9),
+    )
 
     def __post_init__(self) -> None:
         validate(self)

@@ -22,14 +22,39 @@ groups:
             Even the best corrector, {{ $labels.corrector }}, has {{ $value | printf "%.1f" }} times
             the squared error of the estimated floor.
 
+      - alert: DriftsimStreamChanged
+        expr: driftsim_change_status == 2
+        labels:
+          severity: warning
+        annotations:
+          summary: The stream at {{ $labels.instance }} is no longer like the one that its models were trained on.
+
+      - alert: DriftsimLateData
+        expr: |
+          sum by (job, instance) (increase(driftsim_events_total{outcome="late"}[10m])) > 0
+          or sum by (job, instance) (increase(driftsim_messages_rejected_total{reason="late"}[10m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Data came too late for their window at {{ $labels.instance }}, and were not scored.
+
+      - alert: DriftsimPlugInHangs
+        expr: driftsim_plug_in_call_seconds > 300
+        labels:
+          severity: warning
+        annotations:
+          summary: A plug-in at {{ $labels.instance }} has not returned for over 5 minutes.
+
       - alert: DriftsimLeakSuspected
-        expr: driftsim_corrector_leak_suspected == 1
+        expr: |
+          driftsim_corrector_leak_suspected == 1
+          or driftsim_link_leak_suspected == 1
+          or driftsim_link_corrector_leak_suspected == 1
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.corrector }} foresees what the past does not predict: a leak, side information,
-            or a pattern that the estimate misses.
+            {{ or $labels.corrector $labels.predictor }} knows the present from somewhere other than the past.
 
       - alert: DriftsimAucDropped
         expr: |

@@ -4,7 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from driftsim.streams.errors import DriftsimError
+from driftsim.simulator.runs.ownership import METRICS, check_output, is_metrics
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,14 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    out = args.out or args.run / "metrics.om"
-    if out.exists() and not args.overwrite:
-        raise DriftsimError(f"{out} exists: choose another --out, or add --overwrite")
+    out = args.out or args.run / METRICS
+    check_output(out, is_metrics, overwrite=args.overwrite)
     from driftsim.simulator.metrics.backfill import backfill
+    from driftsim.streams.archive import write_whole
     from driftsim.streams.timeline import label
 
     done = backfill(args.run, args.job, args.instance or args.run.resolve().name)
-    out.write_bytes(done.text)
+    write_whole(out, done.text)
     if not done.own_axis:
         print("Prometheus cannot hold this run's times, so each window stands for a minute.")
     print(

@@ -244,13 +244,14 @@ class Deployment:
 
     def close(self) -> None:
         """Write the results so far into `out`. Events of windows that are still open stay in its journal."""
-        with self.lock, self._owned:
+        # The lock goes first, so that the last scrape can have it.
+        with self._owned, self.lock:
             if not self._stopped:
                 self.finish(keep_journal=True)
 
     def release(self) -> None:
         """Let go of the files and the port without writing results, as a killed process would."""
-        with self.lock, self._owned:
+        with self._owned, self.lock:
             self._stopped = self._stopped or "it has been closed"
 
     def __enter__(self) -> Self:

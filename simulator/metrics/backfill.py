@@ -15,8 +15,16 @@ from prometheus_client.openmetrics.exposition import generate_latest
 
 from driftsim.simulator.analysis.ranking import oracle_share
 from driftsim.simulator.metrics.catalogue import Readings, families, series
-from driftsim.simulator.metrics.readings import gauges, position, stages, standing
-from driftsim.simulator.metrics.totals import Totals
+from driftsim.simulator.metrics.readings import (
+    STATUSES,
+    event_counts,
+    gauges,
+    position,
+    stages,
+    summary_gauges,
+)
+from driftsim.simulator.metrics.totals import Totals, at_zero
+from driftsim.simulator.runs.ownership import CSV_TABLES
 from driftsim.simulator.runs.result import Result
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.marginals.increments import Increments
@@ -49,8 +57,12 @@ def backfill(folder: Path, job: str, instance: str) -> Backfill:
     result = Result.load(folder)
     if result.windows.empty:
         raise DriftsimError(f"{folder} has no scored window")
-    errors, predictions = _by_window(result.windows), _by_window(result.predictions)
-    indexes = np.arange(min(errors.keys() | predictions.keys()), max(errors.keys() | predictions.keys()) + 1)
+    tables = {name: _by_window(table) for name in CSV_TABLES if (table := getattr(result, name)) is not None}
+    # The signals begin in the source period.
+    scored = [
+        index for rows in tables.values() for index, own in rows.items() if own[0].get("status") != "source"
+    ]
+    indexes = np.arange(min(scored), max(scored) + 1)
     timeline, written = (
         Timeline.from_json(result.summary["timeline"]),
         (folder / "summary.json").stat().st_mtime,
@@ -59,9 +71,7 @@ def backfill(folder: Path, job: str, instance: str) -> Backfill:
     own_axis = times is not None
     if times is None:
         times = int(written) + STAND_IN_WIDTH * (indexes - indexes[-1]).astype(float)
-    moments = _moments(
-        result, timeline, dict(zip(indexes.tolist(), times.tolist(), strict=True)), errors, predictions
-    )
+    moments = _moments(result, timeline, dict(zip(indexes.tolist(), times.tolist(), strict=True)), tables)
     registry = CollectorRegistry()
     registry.register(_Fixed(list(families(moments, job=job, instance=instance))))
     return Backfill(generate_latest(registry), times[0], times[-1], own_axis)
@@ -83,27 +93,32 @@ def _own_times(timeline: Timeline, indexes: NDArray[np.int64], latest: float) ->
 
 
 def _moments(
-    result: Result, timeline: Timeline, times: dict[int, float], errors: Rows, predictions: Rows
+    result: Result, timeline: Timeline, times: dict[int, float], tables: dict[str, Rows]
 ) -> Iterator[tuple[float, Readings]]:
     summary = result.summary
     observed = dict(zip(result.marginals["index"].tolist(), result.marginals["observed"], strict=True))
     totals, increments = Totals(), Increments(result.marginals["observed"].shape[1])
-    totals.readings |= totals.at_zero(summary["correctors"])
+    totals.readings |= at_zero(
+        summary, {name: own.get("correctors", ()) for name, own in summary["links"].items()}
+    )
     last, stride = max(times), -(-len(times) // MOST_MOMENTS)
     before, rows = dict(totals.readings), []
     for index, time in times.items():
-        own = errors.get(index, [])
-        totals.window({"windows": own, "predictions": predictions.get(index, [])})
-        if own:
-            rows = own
+        now = {name: table.get(index, []) for name, table in tables.items()}
+        totals.window(now)
+        if now["windows"]:
+            rows = now["windows"]
             increments.update(index, observed[index])
         if (last - index) % stride:
             continue
         readings = totals.readings | position(timeline, index) | _so_far(totals.readings, rows, summary)
         statistics = increments.statistics()
         readings |= gauges("increment", asdict(statistics) if statistics else None)
+        readings |= event_counts(summary.get("events", {}) if index == last else {})
+        for signals in now.get("signals", ()):
+            readings[series("change_status")] = STATUSES.index(signals["status"])
         if index == last:
-            readings |= standing(summary) | stages(summary["seconds"]) | {series("finished"): 1}
+            readings |= summary_gauges(summary) | stages(summary["seconds"]) | {series("finished"): 1}
         # rate() needs two samples in its range, however far apart the windows are.
         yield time - 0.5, {key: before.get(key, 0) for key in readings if key[0].endswith("_total")}
         yield time, readings

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from driftsim.simulator.analysis.ranking import deployable
 from driftsim.simulator.metrics.catalogue import HELP, Readings, series
 from driftsim.streams.timeline import Timeline
+from driftsim.streams.windower import COUNTS
+
+STATUSES = ("steady", "unknown", "changed")
 
 Figures = Mapping[str, Any]
 
@@ -16,17 +18,51 @@ def gauges(subject: str, figures: Figures | None, **labels: str) -> Readings:
     return {series(k, **labels): float(v) for k, v in named.items() if k in HELP and v is not None}
 
 
-def standing(summary: Figures) -> Readings:
-    """The gauges of a summary, or of the parts of one that are known so far."""
-    readings = gauges("bound", summary.get("bound")) | gauges("increment", summary.get("increments"))
-    readings |= gauges("drift", summary.get("drift"))
-    correctors = summary["correctors"]
-    errors = deployable(correctors)
-    leader = min(errors, key=errors.__getitem__, default=None)
-    for name, figures in correctors.items():
-        flags = {"failed": "failure" in figures, "leading": name == leader}
-        readings |= gauges("corrector", {**figures, **flags}, corrector=name)
+def summary_gauges(summary: Figures) -> Readings:
+    """A summary of format 1 lacks some of the keys."""
+    readings = gauges("bound", summary["bound"]) | gauges("increment", summary["increments"])
+    readings |= gauges("drift", summary.get("drift")) | change_gauges(summary)
+    skill = summary.get("skill") or {}
+    readings |= gauges("generator", {"coverage": summary.get("coverage"), "gain": skill.get("gain")})
+    readings |= _correctors("corrector", summary)
+    for name, figures in summary["links"].items():
+        flags = {"leak_suspected": figures.get("leak_suspected"), "failed": name in summary["failures"]}
+        readings |= gauges("link", flags, predictor=name) | gauges(
+            "link_bound", figures.get("bound"), predictor=name
+        )
+        readings |= _correctors("link_corrector", figures, predictor=name)
     return readings
+
+
+def _correctors(subject: str, summary: Figures, **labels: str) -> Readings:
+    readings: Readings = {}
+    leader = (summary.get("ranking") or {}).get("best")
+    for name, figures in summary.get("correctors", {}).items():
+        flags = {"failed": "failure" in figures, "leading": name == leader}
+        readings |= gauges(subject, {**figures, **flags}, **labels, corrector=name)
+    return readings
+
+
+def change_gauges(summary: Figures) -> Readings:
+    """The verdict's one answer. `drift_detected` repeats it, for the alerts that people have on that name."""
+    if not (change := summary.get("change")):
+        return {}
+    status, timeline = change["status"], Timeline.from_json(summary["timeline"])
+    readings: Readings = {series("change_status"): STATUSES.index(status)}
+    readings[series("drift_detected")] = float(status == "changed")
+    if change.get("at") is not None:
+        readings[series("change_window_index")] = change["at"]
+        if timeline.axis == "dates":
+            readings[series("change_time_seconds")] = timeline.start(change["at"])
+    for name, signal in (change.get("other_signals", {}) | change.get("signals", {})).items():
+        # Categories are the user's text, and as many as the user likes, so they share one series.
+        key = series("change_signal_moved", signal=name.partition(":")[0])
+        readings[key] = max(readings.get(key, 0), float(signal["status"] == "changed"))
+    return readings
+
+
+def event_counts(counts: Mapping[str, int]) -> Readings:
+    return {series("events_total", outcome=outcome): counts.get(outcome, 0) for outcome in COUNTS}
 
 
 def position(timeline: Timeline, index: int) -> Readings:

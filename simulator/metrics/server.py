@@ -1,8 +1,11 @@
 """The HTTP endpoint that Prometheus scrapes."""
 
 import sys
+import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, start_http_server
@@ -19,12 +22,17 @@ if TYPE_CHECKING:
     from driftsim.simulator.metrics.sink import MetricsSink
 
 
+LAST_SCRAPE = 3.0, 60.0
+"""The least and the most seconds for which a finished run waits to be scraped, if it is not told."""
+
+
 class Metrics:
     """A Prometheus collector over any number of sources of readings."""
 
     def __init__(self) -> None:
         self.sources: list[Callable[[], Readings]] = []
-        self.finished = False
+        self.finished = self.delivered = False
+        self._scrapes: deque[float] = deque(maxlen=3)
 
     def sink(self, deployment: "Deployment") -> "MetricsSink":
         from driftsim.simulator.metrics.sink import MetricsSink  # slow, and the port is taken before it
@@ -34,15 +42,25 @@ class Metrics:
         return sink
 
     def collect(self) -> Iterator[Metric]:
-        readings: Readings = {series("finished"): self.finished}
+        self._scrapes.append(time.monotonic())
+        finished = self.finished
+        readings: Readings = {series("finished"): finished}
         for source in self.sources:
             readings |= source()
+        self.delivered = finished
         return families([(None, readings)])
+
+    @property
+    def patience(self) -> float:
+        """Long enough for the next scrape, going by the last few."""
+        times = [*self._scrapes, time.monotonic()]
+        gaps = [later - earlier for earlier, later in pairwise(times)]
+        return min(max(LAST_SCRAPE[0], 1.5 * max(gaps, default=0)), LAST_SCRAPE[1])
 
 
 @contextmanager
 def metrics_server(settings: Settings) -> Iterator[Metrics | None]:
-    """Serve for the length of the block, and `linger` if it ends well. Without a port, yield None."""
+    """Serve during the block, and if it ends well, until the last scrape. Without a port, yield None."""
     host, port, linger = settings.metrics.metrics_host, settings.metrics.metrics_port, settings.metrics.linger
     if port is None:
         if linger:
@@ -59,12 +77,18 @@ def metrics_server(settings: Settings) -> Iterator[Metrics | None]:
     try:
         note(settings, f"Metrics: http://{f'[{host}]' if ':' in host else host}:{server.server_port}/metrics")
         yield metrics
-        if linger:
-            with stop_signals() as stop:
-                metrics.finished = True
-                sys.stdout.flush()
+        with stop_signals() as stop:
+            metrics.finished = True
+            sys.stdout.flush()
+            if linger:
                 note(settings, f"Serving metrics for another {linger:,.0f} s. Ctrl-C ends that.")
-                stop.wait(linger)
+            deadline = time.monotonic() + (metrics.patience if linger is None else linger)
+            while (
+                not stop.asked and time.monotonic() < deadline and not (linger is None and metrics.delivered)
+            ):
+                time.sleep(0.05)
+            # The answer to that scrape may still be on its way.
+            time.sleep(0.1 * metrics.delivered)
     finally:
         server.shutdown()
         server.server_close()

@@ -47,7 +47,7 @@ tests:
             exp_annotations:
               summary: Even the best corrector, auto, has 3.5 times the squared error of the estimated floor.
 
-  - name: a suspected leak is named with its three causes
+  - name: a suspected leak is named
     interval: 1m
     input_series:
       - { series: 'driftsim_corrector_leak_suspected{corrector="auto"}', values: 0x5 }
@@ -59,9 +59,38 @@ tests:
         exp_alerts:
           - exp_labels: { corrector: Mine, severity: warning }
             exp_annotations:
-              summary: >-
-                Mine foresees what the past does not predict: a leak, side information,
-                or a pattern that the estimate misses.
+              summary: Mine knows the present from somewhere other than the past.
+
+  - name: a change, late data and a plug-in that hangs each have an alert
+    interval: 1m
+    input_series:
+      - { series: 'driftsim_change_status{instance="a"}', values: 0 1 1 2 2 }
+      - { series: 'driftsim_events_total{instance="a", outcome="late"}', values: 4 4 4 5 5 }
+      - { series: 'driftsim_events_total{instance="a", outcome="duplicate"}', values: 0+1x4 }
+      - { series: 'driftsim_messages_rejected_total{instance="b", reason="late"}', values: 0 0 0 1 1 }
+      - { series: 'driftsim_plug_in_call_seconds{instance="a"}', values: 140+60x4 }
+    alert_rule_test:
+      - { eval_time: 2m, alertname: DriftsimStreamChanged }
+      - { eval_time: 2m, alertname: DriftsimLateData }
+      - { eval_time: 2m, alertname: DriftsimPlugInHangs }
+      - eval_time: 4m
+        alertname: DriftsimStreamChanged
+        exp_alerts:
+          - exp_labels: &a { instance: a, severity: warning }
+            exp_annotations:
+              summary: The stream at a is no longer like the one that its models were trained on.
+      - eval_time: 4m
+        alertname: DriftsimLateData
+        exp_alerts:
+          - exp_labels: *a
+            exp_annotations: { summary: "Data came too late for their window at a, and were not scored." }
+          - exp_labels: { instance: b, severity: warning }
+            exp_annotations: { summary: "Data came too late for their window at b, and were not scored." }
+      - eval_time: 4m
+        alertname: DriftsimPlugInHangs
+        exp_alerts:
+          - exp_labels: *a
+            exp_annotations: { summary: A plug-in at a has not returned for over 5 minutes. }
 
   - name: AUC has dropped for a deployed predictor with enough windows
     interval: 1m

@@ -111,14 +111,29 @@ def check_figures(shown, summary):
         "Foresight": "foresight",
     }.items():
         assert last[title, "{{corrector}}"] == pytest.approx({n: f[figure] for n, f in correctors.items()})
-    none, drift = correctors["none"]["squared_error"], summary["drift"]
+    assert last["Brier score", "{{corrector}}"] == pytest.approx(
+        {n: f["brier"] for n, f in correctors.items()}
+    )
+    lemd, link_best = summary["links"]["lemd"]["correctors"], summary["link_ranking"]["best"]
+    for title, figure in {
+        "LEMD's log loss": "log_loss",
+        "LEMD's error in the count of links": "count_error",
+        "LEMD's error over its bound": "bound_ratio",
+    }.items():
+        assert last[title, "{{corrector}}"] == pytest.approx({n: f[figure] for n, f in lemd.items()})
+    assert last["Which link corrector leads?", "{{corrector}}, cutting error by"] == pytest.approx(
+        {link_best: 1 - lemd[link_best]["log_loss"] / lemd["none"]["log_loss"]}
+    )
+    none = correctors["none"]["squared_error"]
+    assert summary["change"]["status"] == "changed"
     expected = {
         "bound (estimate)": summary["bound"]["variance"],
         "bound, low": summary["bound"]["low"],
         "bound, high": summary["bound"]["high"],
-        "drift": 0 if not drift["detected"] else 1 if drift["ratio"] > 1 else 2,
+        "change": 2,
+        "change began": 1000 * (START + summary["change"]["at"] * DAY),
+        "leak": 0,
         "Error it could remove, about": max(0, 1 - summary["bound"]["variance"] / none),
-        "ratio": drift["ratio"],
         "alarms": len(summary["alarms"]),
         "squared trend": summary["increments"]["mean_squared"],
         "autocorrelation": summary["increments"]["autocorrelation"],
@@ -154,6 +169,8 @@ def test_every_panel_fills_from_a_replay_that_outruns_the_scraper(
         consumer.says("Listening")
         before = scrape(port)
         assert before["driftsim_corrector_squared_error_total", "auto"] == 0
+        assert before["driftsim_link_corrector_loss_total", "auto", "lemd"] == 0
+        assert before["driftsim_link_auc_total", "lemd", "links", "random"] == 0
         assert not [name for name, *_ in before if "bound" in name or "oracle_share" in name]
         until(lambda: server.values("driftsim_broker_connected == 1"))
         began = time.time()
@@ -164,7 +181,7 @@ def test_every_panel_fills_from_a_replay_that_outruns_the_scraper(
         result = case.check(tmp_path / "run")
         check_totals(server, result)
         shown = server.panels(began, began + 0.2 * ((time.time() - began) // 0.2 + 1), 0.2)
-    assert [key for key, series in shown.items() if not series] == []
+    assert [key for key, series in shown.items() if not series] == [("Not scored", "{{reason}} messages")]
     check_figures(shown, result.summary)
 
     text = get(port, "/metrics")
@@ -189,11 +206,7 @@ def test_a_backfilled_run_fills_the_panels_on_its_own_time_axis(prometheus, prog
             'a "quoted" run'
         ]
         shown = server.panels(START + 4000, START + 70 * DAY, DAY / 8)
-    assert {title for (title, _), series in shown.items() if not series} == {
-        "Lag",
-        "Time to score",
-        "Rejected messages",
-    }
+    assert {title for (title, _), series in shown.items() if series} == {title for title, _ in shown}
     check_figures(shown, result.summary)
     # Each window is in four steps' range. Prometheus bends a rate while its counter is close to 0.
     own = result.windows.query("corrector == 'auto'")["squared_error"].tolist()
@@ -219,9 +232,29 @@ def test_counters_do_not_show_while_a_resumed_run_catches_up(driftsim, case, fre
         run.kill()
         with case.held(25):
             run.start()
-            until(lambda: case.written(tmp_path / "run") == 5)
+            until(lambda: scrape(port))
             assert scrape(port) == {("driftsim_finished",): 0}
         assert until(lambda: scrape(port).get(key)) == 10
+    run.ends()
+
+
+def test_a_finished_run_waits_for_its_last_scrape(driftsim, case, free_port, until, tmp_path):
+    port = free_port()
+    run = driftsim(
+        "run",
+        case.data,
+        "--model",
+        case.model,
+        "--out",
+        tmp_path / "run",
+        "--metrics-port",
+        port,
+        *case.options,
+    )
+    run.says("Written to")
+    last = until(lambda: (now := scrape(port)).get(("driftsim_finished",)) and now)
+    assert last["driftsim_windows_total",] == 40
+    assert last["driftsim_bound_variance",] == case.expected.summary["bound"]["variance"]
     run.ends()
 
 
