@@ -230,11 +230,11 @@ def test_counters_do_not_show_while_a_resumed_run_catches_up(driftsim, case, fre
         run = driftsim("run", case.data, "--model", case.model, *where, *case.options)
         until(lambda: scrape(port).get(key) == 10)
         run.kill()
-        with case.held(25):
-            run.start()
-            until(lambda: scrape(port))
-            assert scrape(port) == {("driftsim_finished",): 0}
-        assert until(lambda: scrape(port).get(key)) == 10
+        run.start()
+        # It is held in the last window that its journal has.
+        until(lambda: scrape(port) and case.written(tmp_path / "run") == 10)
+        assert scrape(port) == {("driftsim_finished",): 0}
+    assert until(lambda: scrape(port).get(key)) > 10
     run.ends()
 
 
