@@ -34,11 +34,18 @@ class Intake:
         facts = json.loads(journal.get("intake") or "{}")
         self._name = facts.get("name") or secrets.token_hex(6)
         self._hold_out = model.predictor_training.hold_out is not None
+        # Some brokers take only small packets, so what the publisher would assume anyway is left out.
+        description = model.framing_to_json()
+        description["event_format"] = {k: v for k, v in description["event_format"].items() if v or v == []}
         self.consumer = Consumer(
             broker,
             topic,
             Expected(
-                model.timeline, model.period.target, model.bipartite, self._hold_out, model.framing_to_json()
+                model.timeline,
+                model.period.target,
+                model.event_format,
+                self._hold_out,
+                description,
             ),
             self._name,
             deployment.window.index,

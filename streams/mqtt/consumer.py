@@ -10,8 +10,10 @@ from typing import Any
 from driftsim.streams.mqtt.broker import Broker
 from driftsim.streams.mqtt.client import Link, Say
 from driftsim.streams.mqtt.control import BYE, HELLO, Cursor, Topics
-from driftsim.streams.mqtt.payload import REASONS, Rejected, decode
+from driftsim.streams.mqtt.messages import REASONS, Rejected
+from driftsim.streams.mqtt.payload import decode
 from driftsim.streams.mqtt.sequencer import Binding, Delivery, Sequencer
+from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.timeline import Timeline
 
 REPORT_EVERY = 16
@@ -27,7 +29,7 @@ class Expected:
 
     timeline: Timeline
     target: int
-    bipartite: bool
+    written: EventFormat
     hold_out: bool
     description: dict[str, Any]
     """Passed on to publishers."""
@@ -129,7 +131,7 @@ class Consumer:
         try:
             if retained:
                 raise Rejected("retained", "the broker kept it from before, maybe from another run")
-            message = decode(payload, expected.timeline, expected.bipartite, expected.hold_out)
+            message = decode(payload, expected.timeline, expected.written, expected.hold_out)
             with self._changed:
                 self._changed.notify()
                 sequencer.offer(message)

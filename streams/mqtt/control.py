@@ -5,9 +5,11 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from driftsim.streams.limits import MAX_WINDOWS
-from driftsim.streams.mqtt.payload import FORMAT, dumps
+from driftsim.streams.mqtt.messages import dumps
 
 HELLO, BYE = b"hello", b"bye"
+FORMAT = 1
+"""Of a cursor, which scripts read."""
 
 
 class Topics:
@@ -40,7 +42,7 @@ class Cursor:
     """In a request alone: what a publisher needs to cut its data as the model expects."""
 
     def to_bytes(self) -> bytes:
-        return dumps({name: value for name, value in vars(self).items() if name != "model" or value})
+        return dumps({"format": FORMAT} | {k: v for k, v in vars(self).items() if k != "model" or v})
 
     @classmethod
     def parse(cls, payload: bytes) -> "Cursor | None":

@@ -1,6 +1,5 @@
-"""Snapshots and the end marker as JSON messages."""
+"""Whole windows and the end marker as JSON messages. A window holds its events, or else bare edges."""
 
-import json
 import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,46 +9,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from driftsim.streams import codec, columns
 from driftsim.streams.columns import EventColumns
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.limits import MAX_WINDOWS
-from driftsim.streams.mqtt.settings import LARGEST_PAYLOAD
+from driftsim.streams.mqtt.messages import FORMAT, End, Rejected, dumps, loads, need, need_count, need_unicode
+from driftsim.streams.reading.attributes import feature_names
+from driftsim.streams.reading.batches import plain_ids, read_ids
+from driftsim.streams.reading.format import EventFormat
+from driftsim.streams.reading.ids import id_text
 from driftsim.streams.snapshots import SIDES, Snapshot
-from driftsim.streams.timeline import LATEST, Timeline, Width, moment
+from driftsim.streams.timeline import LATEST, Timeline, Width
 
-FORMAT = 1
 MOST_PARTS = 100_000
 COUNTS = ("window", "empty_before", "score_from", "part", "parts")
-FIELDS = {"format", "run", "every", "start", "edges", "held_out", "end", *COUNTS}
-REASONS = (
-    "malformed",
-    "oversized",
-    "retained",
-    "other_run",
-    "other_timeline",
-    "source_period",
-    "duplicate",
-    "gap",
-    "overflow",
-)
-
-
-class Rejected(Exception):
-    def __init__(self, reason: str, detail: str) -> None:
-        super().__init__(detail)
-        self.reason = reason
-
-
-@dataclass(frozen=True)
-class End:
-    run: str
-    window: int | None
-    """The first window that the stream does not have, if the sender says."""
+FIELDS = {"format", "run", "every", "start", "events", "edges", "held_out", "end", *COUNTS}
+EVENT_FIELDS = {"ids", "categories", "feature_names", *codec.TYPES}
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Some or all of a window's edges."""
+    """Some or all of a window."""
 
     run: str
     snapshot: Snapshot
@@ -60,31 +40,36 @@ class Part:
     size: int
 
 
-def dumps(fields: dict[str, Any]) -> bytes:
-    return json.dumps({"format": FORMAT} | fields, separators=(",", ":"), ensure_ascii=False).encode()
-
-
 def encode(snapshot: Snapshot, header: dict[str, Any], bipartite: bool, limit: int) -> list[bytes]:
-    """Messages of at most `limit` bytes, unless one edge is longer. Their number fixes where they divide."""
-    nodes, edges, marks = snapshot.nodes, snapshot.edges, snapshot.held_out
-    if bipartite:
-        nodes = np.array([node.partition(":")[2] for node in nodes], object)
-    header = header | {"window": snapshot.index, "start": snapshot.start}
+    """Messages of at most `limit` bytes, unless one event is longer. Their number fixes where they divide."""
+    events = snapshot.columns
+    header = {"format": FORMAT, **header, "window": snapshot.index, "start": snapshot.start}
     # A first guess at the length, which saves writing a long window out whole.
-    parts, longest = 1, (np.fromiter(map(len, nodes), np.int64, len(nodes)) + 4)[edges].sum()
-    most = min(max(len(edges), 1), MOST_PARTS)
+    parts, longest = 1, 8 * len(events) + sum(map(len, events.ids))
+    most = min(max(len(events), 1), MOST_PARTS)
     while True:
         if longest > limit:
             parts = min(int(parts * 1.1 * longest / limit) + 1, most)
         messages = []
-        for part, (low, high) in enumerate(pairwise(len(edges) * n // parts for n in range(parts + 1))):
+        for part, (low, high) in enumerate(pairwise(len(events) * n // parts for n in range(parts + 1))):
             fields = header | ({"part": part, "parts": parts} if parts > 1 else {})
-            if marks is not None and marks[low:high].any():
-                fields["held_out"] = np.flatnonzero(marks[low:high]).tolist()
-            messages.append(dumps(fields | {"edges": nodes[edges[low:high]].tolist()}))
+            messages.append(dumps(fields | {"events": _written(events.take(slice(low, high)), bipartite)}))
         longest = max(map(len, messages))
         if longest <= limit or parts == most:
             return messages
+
+
+def json_values(column: NDArray) -> list[Any]:
+    """JSON has no NaN, so a missing number is null."""
+    return (np.where(np.isnan(column), None, column) if column.dtype.kind == "f" else column).tolist()  # type: ignore[call-overload]
+
+
+def _written(events: EventColumns, bipartite: bool) -> dict[str, Any]:
+    used, ends = np.unique(np.concatenate([events.source, events.target]), return_inverse=True)
+    source, target = ends.reshape(2, -1)
+    ids = plain_ids(events.ids[used], bipartite)
+    fields, arrays = codec.encode_events(replace(events, ids=ids, source=source, target=target))
+    return fields | {name: json_values(column) for name, column in arrays.items()}
 
 
 def footprint(payloads: Sequence[bytes], ids: int) -> int:
@@ -92,74 +77,76 @@ def footprint(payloads: Sequence[bytes], ids: int) -> int:
     return sum(map(len, payloads)) + 1024 * len(payloads) + 64 * ids
 
 
-def decode(payload: bytes, timeline: Timeline, bipartite: bool, hold_out: bool) -> Part | End:
+def decode(payload: bytes, timeline: Timeline, written: EventFormat, hold_out: bool) -> Part | End:
     """Raise `Rejected` for anything that is not a message about this timeline."""
-    if len(payload) > LARGEST_PAYLOAD:
-        raise Rejected("oversized", f"{len(payload):,} bytes, over {LARGEST_PAYLOAD:,}: send it in parts")
-    try:
-        fields = json.loads(payload)
-    except (ValueError, RecursionError):
-        raise Rejected("malformed", f"not JSON: {reprlib.repr(payload[:100])}") from None
-    _need(isinstance(fields, dict) and "format" in fields, 'not an object with a "format"')
-    _need(fields["format"] == FORMAT, f"format {reprlib.repr(fields['format'])}, and {FORMAT} is known")
-    _need(fields.keys() <= FIELDS, f"unknown field {reprlib.repr(min(fields.keys() - FIELDS, default=''))}")
-    run = fields.get("run", "")
-    _need(
-        isinstance(run, str) and len(run) <= 64 and run.isprintable(), '"run" must be short, printable text'
+    fields = loads(payload)
+    need(
+        isinstance(fields, dict) and "format" in fields,
+        'not an object with a "format" (raw events need `serve --events`)',
     )
+    need(fields["format"] in (1, FORMAT), f"format {reprlib.repr(fields['format'])}, and 1 and 2 are known")
+    need(fields.keys() <= FIELDS, f"unknown field {reprlib.repr(min(fields.keys() - FIELDS, default=''))}")
+    run = fields.get("run", "")
+    need(isinstance(run, str) and len(run) <= 64 and run.isprintable(), '"run" must be short, printable text')
     for name in COUNTS:
-        value = fields.get(name, 0)
-        _need(type(value) is int and 0 <= value <= MAX_WINDOWS, f'"{name}" must be 0 to {MAX_WINDOWS:,}')
+        need_count(fields, name)
+    content = fields.keys() & {"edges", "events"}
     if "end" in fields:
-        _need(
-            fields["end"] is True and "edges" not in fields, '"end" must be true, in a message without edges'
-        )
+        need(fields["end"] is True and not content, '"end" must be true, in a message without edges')
         return End(run, fields.get("window"))
     number, parts = fields.get("part", 0), fields.get("parts", 1)
-    _need(number < parts <= MOST_PARTS, f'"part" must count from 0, below "parts", up to {MOST_PARTS:,}')
-    ends, marks = _edges(fields, bipartite)
-    rows = np.arange(len(ends)).reshape(-1, 2)
-    snapshot = _snapshot(_window(fields, timeline), timeline, ends, rows, marks if hold_out else None)
+    need(number < parts <= MOST_PARTS, f'"part" must count from 0, below "parts", up to {MOST_PARTS:,}')
+    need(len(content) == 1, 'a window has either "edges" or "events"')
+    index = _window(fields, timeline)
+    start, end = timeline.starts([index, index + 1]).tolist()
+    if "events" in fields:
+        need("held_out" not in fields, '"held_out" goes with "edges": events have their categories')
+        events, marks = _events(fields["events"], written), None
+        need(bool(((events.time >= start) & (events.time < end)).all()), "an event lies outside its window")
+    else:
+        events, marks = _edges(fields, start)
+    named = _named(events, written.bipartite)
+    snapshot = _snapshot(index, start, end, [named], marks if hold_out else None, "edges" in fields)
     before, score_from = fields.get("empty_before", 0), fields.get("score_from")
     return Part(run, snapshot, before, score_from, number, parts, footprint([payload], len(snapshot.nodes)))
 
 
-def join(parts: Sequence[Snapshot], timeline: Timeline) -> Snapshot:
-    if len(parts) == 1:
-        return parts[0]
-    offsets = np.cumsum([0, *(len(part.nodes) for part in parts)])
-    rows = np.concatenate([part.edges + offset for part, offset in zip(parts, offsets, strict=False)])
-    names = np.concatenate([part.nodes for part in parts]).tolist()
-    marks = [part.held_out for part in parts if part.held_out is not None]
-    return _snapshot(parts[0].index, timeline, names, rows, np.concatenate(marks) if marks else None)
-
-
-def _need(condition: bool, detail: str) -> None:
-    if not condition:
-        raise Rejected("malformed", detail)
+def join(parts: Sequence[Snapshot]) -> Snapshot:
+    first, filled = parts[0], [part for part in parts if len(part.edges)]
+    if len(filled) <= 1:
+        return filled[0] if filled else first
+    marks = [part.held_out[part.event_edges] for part in filled if part.held_out is not None]
+    return _snapshot(
+        first.index,
+        first.start,
+        first.end,
+        [part.columns for part in filled],
+        np.concatenate(marks) if len(marks) == len(filled) else None,
+        all(part.details is None for part in filled),
+    )
 
 
 def _window(fields: dict[str, Any], timeline: Timeline) -> int:
-    _need("every" in fields, f'no "every": the model\'s is "{timeline.every}"')
-    _need("window" in fields or "start" in fields, 'neither "window" nor "start"')
+    need("every" in fields, f'no "every": the model\'s is "{timeline.every}"')
+    need("window" in fields or "start" in fields, 'neither "window" nor "start"')
     every, start = fields["every"], fields.get("start", 0)
-    _need({type(every), type(start)} <= {str, int, float}, '"every" and "start" must be text or numbers')
+    need({type(every), type(start)} <= {str, int, float}, '"every" and "start" must be text or numbers')
     try:
         if every != timeline.every and Width.parse(str(every)[:50], timeline.axis) != timeline.width:
             raise Rejected(
                 "other_timeline", f"its width is {reprlib.repr(every)}, and the model's is {timeline.every}"
             )
-        time = moment(start[:50], '"start"', timeline.axis) if isinstance(start, str) else start
+        time = timeline.moment(start[:50], '"start"') if isinstance(start, str) else start
     except DriftsimError as error:
         raise Rejected("malformed", str(error).replace("--every", '"every"')) from None
     first, last, named = timeline.starts([0, MAX_WINDOWS, fields.get("window", 0)]).tolist()
     last = min(last, LATEST) if timeline.axis == "dates" else last
-    _need(named <= last, '"window" is out of range')
+    need(named <= last, '"window" is out of range')
     if "start" not in fields:
         return fields["window"]
     if time < first:
         raise Rejected("source_period", f"{reprlib.repr(start)} is before the model's first window")
-    _need(time <= last, f'"start" {reprlib.repr(start)} is out of range')
+    need(time <= last, f'"start" {reprlib.repr(start)} is out of range')
     index = fields.get("window", int(timeline.index(time)))
     if timeline.start(index) != time:
         raise Rejected(
@@ -170,40 +157,79 @@ def _window(fields: dict[str, Any], timeline: Timeline) -> int:
     return index
 
 
-def _edges(fields: dict[str, Any], bipartite: bool) -> tuple[list[str], NDArray[np.bool_]]:
-    """Both ends of every edge in a row, and which edges are held out."""
-    edges, held = fields.get("edges"), fields.get("held_out", [])
-    pairs = isinstance(edges, list) and set(map(type, edges)) <= {list} and set(map(len, edges)) <= {2}
-    _need(pairs, '"edges" must be a list of [source, target] pairs')
-    ends = list(chain.from_iterable(fields["edges"]))
-    kinds = set(map(type, ends))
-    _need(kinds <= {str, int} and "" not in ends, "a node id must be text or a whole number, and not empty")
-    if int in kinds:
-        ends = list(map(str, ends))
-    try:
-        "".join(ends).encode()
-    except UnicodeEncodeError:
-        raise Rejected("malformed", "a node id is not valid Unicode") from None
-    if bipartite:
-        ends = [SIDES[place % 2] + node for place, node in enumerate(ends)]
-    marks = np.zeros(len(ends) // 2, bool)
-    places = isinstance(held, list) and all(type(at) is int and 0 <= at < len(marks) for at in held)
-    _need(places, '"held_out" must list positions in "edges"')
+def _list_of(values: Any, *kinds: type) -> bool:
+    return type(values) is list and set(map(type, values)) <= set(kinds)
+
+
+def _positions(values: Any, count: int) -> bool:
+    return _list_of(values, int) and min(values, default=0) >= 0 and max(values, default=-1) < count
+
+
+def _edges(fields: dict[str, Any], start: float) -> tuple[EventColumns, NDArray[np.bool_]]:
+    """One event for each edge, and which are held out."""
+    edges, held = fields["edges"], fields.get("held_out", [])
+    need(_list_of(edges, list) and set(map(len, edges)) <= {2}, '"edges" must be [source, target] pairs')
+    ids = list(chain.from_iterable(edges))
+    need(_list_of(ids, str, int), "a node id must be text or a whole number")
+    need(_positions(held, len(edges)), '"held_out" must list positions in "edges"')
+    marks = np.zeros(len(edges), bool)
     marks[held] = True
-    return ends, marks
+    source, target = np.arange(len(ids), dtype=np.int32).reshape(-1, 2).T
+    return EventColumns(np.array(ids, object), source, target, np.full(len(edges), start)), marks
+
+
+def _events(fields: Any, written: EventFormat) -> EventColumns:
+    """The codec trusts what it reads, so all is checked first."""
+    need(type(fields) is dict and fields.keys() <= EVENT_FIELDS, '"events" has a field that is not known')
+    need(_list_of(fields.get("ids"), str, int), '"ids" must list node ids, as text or whole numbers')
+    need(_list_of(fields.get("time"), int, float), '"time" must list numbers')
+    for name in ("source", "target"):
+        need(_positions(fields.get(name), len(fields["ids"])), f'"{name}" must list positions in "ids"')
+    categories, names = fields.get("categories", []), fields.get("feature_names", [])
+    need(_list_of(categories, str) and _list_of(names, str), "categories and feature names must be text")
+    need_unicode(categories + names)
+    need(_positions(fields.get("category", []), len(categories)), '"category" must list positions')
+    rows = fields.get("features", [])
+    need(_list_of(rows, list) and set(map(len, rows)) <= {len(names)}, '"features" must fit "feature_names"')
+    own = list(feature_names(written))
+    need(not (rows and own) or names == own, f"the model's features are {reprlib.repr(own)}")
+    for numbers in (fields.get("weight", []), list(chain.from_iterable(rows))):
+        need(_list_of(numbers, int, float, type(None)), "weights and features must be numbers or null")
+    lengths = {len(fields[name]) for name in codec.TYPES if name in fields}
+    need(len(lengths) == 1, 'the lists in "events" differ in length')
+    try:
+        with np.errstate(over="ignore"):
+            events = codec.decode_events(fields | {"categories": list(map(id_text, categories))}, fields)
+    except OverflowError:
+        raise Rejected("malformed", "a number is too large") from None
+    endless = (np.isinf(column).any() for column in (events.weight, events.features) if column is not None)
+    need(not any(endless), "a number is too large")
+    return events if names else replace(events, features=None)
+
+
+def _named(events: EventColumns, bipartite: bool) -> EventColumns:
+    """With the ids read as a file's are. In a bipartite stream, each may be on either side."""
+    texts = list(map(str, events.ids.tolist()))
+    need_unicode(texts)
+    try:
+        ids = read_ids(texts)
+    except DriftsimError:
+        raise Rejected("malformed", "a node id is empty") from None
+    if not bipartite:
+        return replace(events, ids=ids)
+    return replace(
+        events, ids=np.concatenate([side + ids for side in SIDES]), target=events.target + len(ids)
+    )
 
 
 def _snapshot(
-    index: int, timeline: Timeline, names: list[str], rows: NDArray[np.int64], marks: NDArray[np.bool_] | None
+    index: int, start: float, end: float, parts: list[EventColumns], marks: NDArray | None, bare: bool
 ) -> Snapshot:
-    """`rows` are pairs of positions in `names`."""
-    ids = sorted(set(names))
-    position = dict(zip(ids, range(len(ids)), strict=True))
-    source, target = np.fromiter(map(position.__getitem__, names), np.int32, len(names))[rows].T
-    start, end = timeline.starts([index, index + 1]).tolist()
-    proper = source != target
-    events = EventColumns(np.array(ids, object), source, target, np.full(len(source), start)).take(proper)
+    """`marks` has a row for each event of the parts."""
+    events = columns.join(parts)
+    proper = events.source != events.target
+    events = events.take(proper)
     snapshot = Snapshot.of(index, start, end, events)
     if marks is not None:
         snapshot = snapshot.with_held_out(marks[proper][events.fixed_order])
-    return replace(snapshot, details=None)
+    return replace(snapshot, details=None) if bare else snapshot

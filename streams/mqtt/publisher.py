@@ -12,7 +12,8 @@ from driftsim.streams.errors import DriftsimError
 from driftsim.streams.mqtt.broker import Broker
 from driftsim.streams.mqtt.client import TICK, Link, Say
 from driftsim.streams.mqtt.control import BYE, HELLO, Cursor, Topics
-from driftsim.streams.mqtt.payload import dumps, encode, footprint
+from driftsim.streams.mqtt.messages import FORMAT, dumps
+from driftsim.streams.mqtt.payload import encode, footprint
 from driftsim.streams.mqtt.sequencer import ROOM
 from driftsim.streams.mqtt.settings import SMALLEST_PAYLOAD, PublishSettings
 from driftsim.streams.snapshots import Snapshot
@@ -158,10 +159,14 @@ class Publisher:
             ):
                 skipped = {"empty_before": index - first} if index > first else {}
                 messages = encode(snapshot, header | skipped, source.bipartite, self._limit)
-                yield index, messages, min(snapshot.edges.size, len(messages) * len(snapshot.nodes))
+                yield index, messages, min(2 * len(snapshot.columns), len(messages) * len(snapshot.nodes))
                 first = index + 1
         if not self._settings.keep_open:
-            yield source.count, [dumps({"run": self._run, "end": True, "window": source.count})], 0
+            yield (
+                source.count,
+                [dumps({"format": FORMAT, "run": self._run, "end": True, "window": source.count})],
+                0,
+            )
 
     def _send(self) -> None:
         while self._source and self._link.up and self._inbox.empty() and monotonic() >= self._due:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import monotonic
 
-from driftsim.streams.mqtt.payload import End, Part, Rejected, join
+from driftsim.streams.mqtt.messages import End, Rejected
+from driftsim.streams.mqtt.payload import Part, join
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.timeline import Timeline
 
@@ -158,6 +159,6 @@ class Sequencer:
                 self.binding = Binding(run, max(part.score_from or 0, self._target))
                 for other in [other for other in self.early if other[0] != run]:
                     self._drop(other)
-            snapshot = join([part.snapshot for part in waiting.parts.values()], self._timeline)
+            snapshot = join([part.snapshot for part in waiting.parts.values()])
             self.ready.append(Delivery(snapshot, waiting.size))
             self.wanted = index + 1

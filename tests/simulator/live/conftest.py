@@ -8,13 +8,16 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from driftsim.simulator import Result, replay, train
+from driftsim.simulator import Deployment, Model, Result, replay, train
+from driftsim.simulator.settings import Settings
+from driftsim.streams.snapshots import Snapshot
 
 GATE = """
 import pathlib, time
@@ -98,7 +101,7 @@ class Command:
         return self._process.exitcode
 
     def ends(self, status=0):
-        self._process.join(120)
+        self._process.join(90)
         assert self._process.exitcode == status, self.output
         assert "Traceback" not in self.output, self.output
         return self.output
@@ -186,6 +189,20 @@ class Case:
 
     def replay(self, **options):
         return replay(self.data, model=self.model, correctors=self.correctors, **options)
+
+    @cached_property
+    def bare(self):
+        """The result when each day comes as bare edges, without directions, counts or times."""
+        model = Model.load(self.model)
+        deployment = Deployment.of(model, Settings.of(correctors=self.correctors, quiet=True))
+        for index in range(20, 60):
+            rows = self.events[(self.events["time"] - pd.Timestamp("2024-01-01")).dt.days == index]
+            span = model.timeline.starts([index, index + 1]).tolist()
+            deployment.feed(
+                Snapshot.from_pairs(index, *span, zip(rows["source"], rows["target"], strict=True))
+            )
+        with deployment:
+            return deployment.result()
 
     @contextmanager
     def held(self, window=59):

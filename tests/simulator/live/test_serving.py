@@ -115,7 +115,7 @@ def test_a_script_feeds_it_through_bad_messages_gaps_and_a_restart(mosquitto, se
     send(broker, good[16] | {"empty_before": 10}, *good[17:], END)
     consumer.start()
     consumer.ends()
-    assert rejected(case.check(tmp_path / "run"))["malformed"] == 1
+    assert rejected(case.check(tmp_path / "run", case.bare))["malformed"] == 1
 
 
 def test_max_gap_takes_silent_days_as_empty_and_says_so(mosquitto, serve, case, tmp_path):
@@ -124,7 +124,7 @@ def test_max_gap_takes_silent_days_as_empty_and_says_so(mosquitto, serve, case, 
     consumer.says("Listening")
     send(broker, *days(case), END)
     assert "takes 10 as empty, from window 36 (2024-02-06)" in consumer.ends()
-    case.check(tmp_path / "run")
+    case.check(tmp_path / "run", case.bare)
 
 
 def test_ctrl_c_before_any_window_still_writes_a_summary(mosquitto, serve, tmp_path):

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftsim.streams.mqtt.payload import End, Part, Rejected
+from driftsim.streams.mqtt.messages import End, Rejected
+from driftsim.streams.mqtt.payload import Part
 from driftsim.streams.mqtt.sequencer import MOST_EARLY, ROOM, Binding, Sequencer
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.timeline import Timeline
