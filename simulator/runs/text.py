@@ -19,7 +19,6 @@ CORRECTOR_COLUMNS = {
     "marginal_error": ("marginal", ".5f"),
     "squared_error": ("squared", ".2e"),
     "brier": ("Brier", ".4f"),
-    "kl": ("KL", ".4f"),
     "joint_error": ("joint", ".4f"),
     **AGAINST_ORACLE,
 }

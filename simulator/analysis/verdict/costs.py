@@ -76,19 +76,25 @@ def links(summary: Summary) -> list[str]:
 
 
 def _predictor(summary: Summary, name: str, own: Summary) -> str:
-    baseline = summary["links"].get("decayed_count", {}).get("mrr")
-    said, worrying = f"{called(name)} ranks each node's true partners with an MRR of {own['mrr']:.2f}", True
-    if own["auc_random"] is not None and own["auc_random"] <= CHANCE:
-        said += f", and is no better than guessing (AUC {own['auc_random']:.2f})."
-    elif baseline is not None and own["mrr"] < min(CLEARLY * baseline, baseline - 0.01):
-        said += f", which is worse than a decayed count of past events ({baseline:.2f})."
-    else:
-        said += "." if baseline is None else f"; a decayed count of past events has {baseline:.2f}."
-        worrying = False
-    if fall := summary["collapses"]["links"].get(name):
+    baseline, fall = (
+        summary["links"].get("decayed_count", {}).get("mrr"),
+        summary["collapses"]["links"].get(name),
+    )
+    guessing = own["auc_random"] is not None and own["auc_random"] <= CHANCE
+    worse = baseline is not None and own["mrr"] < min(CLEARLY * baseline, baseline - 0.01)
+    said = f"Warning: {called(name)}" if fall or guessing or worse else called(name)
+    if fall:
         back = fall["usual"] - fall["lately"] < (fall["usual"] - fall["worst"]) / 4
         said += (
-            f" It collapsed {on(summary, fall['at'])}: its AUC fell from {fall['usual']:.2f} to "
-            f"{fall['worst']:.2f}, and {'has come back to' if back else 'is lately'} {fall['lately']:.2f}."
+            f" collapsed {on(summary, fall['at'])}: its AUC fell from {fall['usual']:.2f} to "
+            f"{fall['worst']:.2f}, and {'has come back to' if back else 'is lately'} {fall['lately']:.2f}. "
+            "Over the whole run it"
         )
-    return f"Warning: {said}" if worrying or fall else said
+    if guessing:
+        said += f" is no better than guessing (AUC {own['auc_random']:.2f}), and"
+    said += f" ranks true partners with an MRR of {own['mrr']:.2f}"
+    if baseline is not None:
+        said += f", {'worse than' if worse else 'against'} {baseline:.2f} for a decayed count of past events"
+    if own["count_error"] is not None:
+        said += f", and its count of links is off by {own['count_error']:.0%}"
+    return f"{said}."

@@ -29,7 +29,7 @@ def sentences(summary: Summary) -> list[str]:
         own, none = (summary["links"]["lemd"]["correctors"][each] for each in (name, "none"))
         return (
             f"it has {_less(own['log_loss'], none['log_loss'])} log loss than no correction, and its "
-            f"count of links is off by {own['count_error']:.0%} instead of {none['count_error']:.0%}"
+            f"count of links is then off by {own['count_error']:.0%}"
         )
 
     models = ("the generator", "ranking", generator_gain), ("LEMD", "link_ranking", link_gain)
