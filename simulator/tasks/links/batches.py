@@ -13,7 +13,7 @@ from driftsim.models.links.ranking import auc_and_ap
 from driftsim.simulator.tasks.links.segments import Floats
 from driftsim.streams.pairs import Numbers
 
-PROBES = 12
+PROBES = 24
 """Links, and as many other pairs, that are first asked about on their own."""
 ROUNDING, HALF_ROUNDING = 1e-3, 2e-2
 """Of a score's size, what a batch may change by rounding: in single precision or better, and in half."""
@@ -33,10 +33,14 @@ class BatchWatch:
         score: Callable[[Numbers], Floats | None],
         ends: Numbers,
         linked: NDArray[np.bool_],
+        others: Numbers,
         rng: np.random.Generator,
     ) -> Floats | None:
-        """The scores of the shuffled `ends`; None if the predictor has failed or has been caught."""
-        probes = rng.permutation(np.r_[np.flatnonzero(linked)[:PROBES], np.flatnonzero(~linked)[-PROBES:]])
+        """The scores of the shuffled `ends`, of which `others` are some that are not `linked`.
+
+        None if the predictor has failed or has been caught.
+        """
+        probes = rng.permutation(np.r_[np.flatnonzero(linked)[:PROBES], others[-PROBES:]])
         # The probes come first, so that nothing that it keeps from the whole batch can reach them.
         first, again, scores = score(ends[probes]), score(ends[probes]), score(ends)
         if first is None or again is None or scores is None:
@@ -56,7 +60,7 @@ class BatchWatch:
         rounding = ROUNDING if (mantissas * 2**11 % 1).any() else HALF_ROUNDING
         odd = np.abs(first - among) > rounding * (np.abs(first) + spread) + 10 * self._noise
         # Rounding can tip a pair or two over a threshold inside the model, but not window after window.
-        self._odd_windows += int(odd.sum() >= 3)
+        self._odd_windows += int(odd.sum() >= 4)
         return self._odd_windows >= 2 or odd.sum() >= max(3, len(odd) / 2)
 
     def _gains_by_it(self, alone: Floats, among: Floats, linked: NDArray[np.bool_]) -> bool:

@@ -89,6 +89,12 @@ class Exam:
             places = self._labelled[task][own.kinds == 0]
             self.links[places] = own.eligible / max(len(places), 1)
 
+    @property
+    def negatives(self) -> Numbers:
+        """The places of the pairs that AUC sets the links against, in order."""
+        places = np.unique(np.concatenate(list(self._labelled.values())))
+        return places[self.links[places] == 0]
+
     def mrr(self, task: str, scores: Floats) -> float | None:
         weights = self._queries[task].weights
         return float(weights @ self._reciprocal_ranks(task, scores) / weights.sum()) if len(weights) else None

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from driftsim.correctors.runtime.predictors import RunningPredictor
 from driftsim.models.links.negatives import WindowLinks, link_ends
 from driftsim.simulator.analysis.uncertainty import Mean
+from driftsim.streams.arrays import run_starts
 from driftsim.streams.pairs import pair_keys
 from driftsim.streams.snapshots import Snapshot
 
@@ -32,74 +33,78 @@ class Placebo:
         self._pairs = np.empty((0, 2), object)
         self._lags, self._last_lags = np.empty(0, np.int64), np.empty(0, np.int64)
         """How many windows the copy is past each pair's link, and how far the pair is followed."""
-        self._scores = np.empty(0)
+        self._scores, self._early = np.empty(0), np.empty((0, BEHIND))
+        """Each pair's latest score, and its rise at each early lag: those up to the link's own window."""
         self._rises = [array("d") for _ in range(BEHIND + 1)]
-        """For each lag from 1 - BEHIND to 1, and each window's links: the share that rose, less the usual."""
-        self._later = np.zeros((3, LONG_AFTER + 1))
-        """The count, sum and sum of squares of those, at each lag after the link."""
+        """The mean rise of each window's links, at the early lags and at the next."""
+        self._later = np.zeros((3, LONG_AFTER, 1 + BEHIND))
+        """At each later lag, the count, sum and sum of squares of that mean, and of each early one's lead."""
 
     def observe(self, snapshot: Snapshot, links: WindowLinks, follow: bool, rng: np.random.Generator) -> None:
         """Before the memory has observed the snapshot. Its links are followed only if `follow`."""
+        if self.copy.failure:
+            return
         self._coming.append((_introductions(snapshot, links), links.memory.tick))
-        if len(self._coming) > BEHIND and not self.copy.failure:
-            shown, tick = self._coming[0]
+        if len(self._coming) > BEHIND:
+            shown, tick = self._coming.popleft()
             if follow:
                 self._follow(_surprises(links, tick, rng))
             if len(self._pairs) and (scores := self.copy.score(self._pairs)) is not None:
                 self._compare(scores)
             self.copy.observe(shown)
-        if len(self._coming) > BEHIND:
-            self._coming.popleft()
 
     @property
     def reason(self) -> str | None:
-        after = np.array(self._rises[-1])
-        if len(after) < FEWEST_WINDOWS:
-            return None
-        for own in self._rises[:-1]:
-            rises = np.array(own)[: len(after)]
-            rise, lead = Mean.of(rises), Mean.of(rises - after)
-            clear = all(mean.value > LEAST_RISE and mean.interval(LEVEL)[0] > 0 for mean in (rise, lead))
-            if clear and not self._recurs(rise):
+        after = np.array(self._rises[BEHIND])
+        for early in range(BEHIND if len(after) >= FEWEST_WINDOWS else 0):
+            rises = np.array(self._rises[early])[: len(after)]
+            clear = all(
+                mean.value > LEAST_RISE and mean.interval(level)[0] > 0
+                for mean, level in ((Mean.of(rises), 0.95), (Mean.of(rises - after), LEVEL))
+            )
+            if clear and not self._recurs(early):
                 return (
-                    "a copy of it that was shown almost none of the past still raised its scores for "
-                    f"{rise.value:.0%} of the links just before they came. It seems to read the answers from "
-                    "elsewhere: look for a join or a lookup that is a window off."
+                    "a copy of it that was shown almost none of the past still raised its scores for links "
+                    "just before they came. It seems to read the answers from elsewhere: look for a join or "
+                    "a lookup that is a window off."
                 )
         return None
 
-    def _recurs(self, rise: Mean) -> bool:
-        """Whether some later lag has a clear rise that is not clearly smaller."""
-        counts, totals, squares = self._later[:, self._later[0] > 0]
+    def _recurs(self, early: int) -> bool:
+        """Whether some later lag has a clear rise, over which the early one has no clear lead."""
+        counts, totals, squares = self._later[:, self._later[0, :, 0] > 0][..., [0, 1 + early]]
         means = totals / counts
-        pooled = (squares - totals * means).sum() / max(counts.sum() - len(counts), 1)
-        errors = np.sqrt(max(pooled, 0) / counts)
-        clear = (means > 3.5 * errors + LEAST_RISE) & (counts >= 2)
-        return bool((clear & (means > 0.9 * rise.value - 3 * np.hypot(errors, rise.error))).any())
+        # The longest lags have been seen too seldom to have a spread of their own.
+        spreads = (squares - totals * means).clip(0)
+        pooled = spreads.sum(axis=0) / (counts - 1).sum(axis=0).clip(1)
+        (rises, leads), errors = means.T, np.sqrt((spreads + 3 * pooled) / (counts + 2) / counts).T
+        return bool(((rises > LEAST_RISE + 3.5 * errors[0]) & (leads < LEAST_RISE + 3 * errors[1])).any())
 
     def _follow(self, pairs: NDArray[np.object_]) -> None:
+        count = len(pairs)
         self._pairs = np.concatenate([self._pairs, pairs])
-        self._lags = np.append(self._lags, np.full(len(pairs), -BEHIND))
-        self._last_lags = np.r_[
-            self._last_lags, np.where(np.arange(len(pairs)) < FOLLOWED_LONG, LONG_AFTER, AFTER)
-        ]
+        self._early = np.concatenate([self._early, np.zeros((count, BEHIND))])
+        self._lags = np.r_[self._lags, np.full(count, -BEHIND)]
+        self._last_lags = np.r_[self._last_lags, np.where(np.arange(count) < FOLLOWED_LONG, LONG_AFTER, AFTER)]
 
     def _compare(self, scores: NDArray[np.float64]) -> None:
-        """Pairs that have just been added come last, and have no earlier score."""
+        """Pairs are in order of their links' windows. Those just added come last, with no earlier score."""
         if known := len(self._scores):
-            # Signs see a leak however small its weight. Their mean is what moves all, such as the hour.
+            starts = run_starts(self._lags[:known])
+            lags, sizes = self._lags[starts], np.diff(starts, append=known)
+            # Signs see a leak however small its weight. What moves every score, such as the hour, is no rise.
             signs = np.sign(scores[:known] - self._scores)
-            places = self._lags[:known] + BEHIND - 1
-            counts = np.bincount(places)
-            present = np.flatnonzero(counts)
-            means = np.bincount(places, signs)[present] / counts[present] - signs.mean()
-            for place, mean in zip(present[: BEHIND + 1].tolist(), means.tolist(), strict=False):
-                if place <= BEHIND:
-                    self._rises[place].append(mean)
-            later = present >= BEHIND
-            self._later[:, present[later] + 1 - BEHIND] += means[later] ** np.arange(3)[:, None]
+            means = np.add.reduceat(signs, starts) / sizes
+            usual = np.median(means[lags <= 0] if (lags <= 0).sum() > 2 else means)
+            coming = np.flatnonzero(self._lags[:known] <= 0)
+            self._early[coming, self._lags[coming] + BEHIND - 1] = signs[coming] - usual
+            for lag, mean in zip(lags[lags <= 1], means[lags <= 1], strict=True):
+                self._rises[lag + BEHIND - 1].append(mean - usual)
+            rises = (means - usual)[:, None]
+            figures = np.hstack([rises, np.add.reduceat(self._early[:known], starts) / sizes[:, None] - rises])
+            self._later[:, lags[lags > 0] - 1] += figures[lags > 0] ** np.arange(3)[:, None, None]
         kept = self._lags < self._last_lags
-        self._pairs, self._scores = self._pairs[kept], scores[kept]
+        self._pairs, self._scores, self._early = self._pairs[kept], scores[kept], self._early[kept]
         self._lags, self._last_lags = self._lags[kept] + 1, self._last_lags[kept]
 
 

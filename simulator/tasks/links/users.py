@@ -36,7 +36,7 @@ class UserPredictor:
         return None if self.batches.reason else self.running.score(self._memory.nodes.ids[ends])
 
     def sit(self, exam: Exam, rng: np.random.Generator) -> Floats | None:
-        return self.batches.ask(self.score_numbers, exam.ends, exam.links > 0, rng)
+        return self.batches.ask(self.score_numbers, exam.ends, exam.links > 0, exam.negatives, rng)
 
 
 def create_predictor(spec: Any) -> RunningPredictor:
