@@ -1,5 +1,6 @@
 """Marginal processes of the form q[t] = E[q[t] | past] + a Gaussian innovation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from driftsim.streams.errors import DriftsimError
 KINDS = ("mean-reverting", "random-walk", "momentum", "trend", "seasonal", "shift", "stationary", "nonlinear")
 SEASON = 7
 SHIFT_AT = 0.75
+MEMORY = 8
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,13 @@ def marginal_process(
     seed: int = 0,
     scale: float = 0.01,
     correlation: float = 0.3,
+    law: Callable[[NDArray[np.float64]], NDArray[np.float64]] | None = None,
 ) -> Process:
-    """A process around 0.5, whose innovations have standard deviation `scale` and one `correlation`."""
+    """A process around 0.5, whose innovations have standard deviation `scale` and one `correlation`.
+
+    A `law` replaces the kind's own. It takes the last `MEMORY` states, latest first and in units of `scale`,
+    and gives the mean of the next.
+    """
     if kind not in KINDS:
         raise DriftsimError(f"unknown synthetic stream {kind!r}: choose from {', '.join(KINDS)}")
     rng = np.random.default_rng([seed, *kind.encode()])
@@ -44,11 +51,11 @@ def marginal_process(
         "shift": 3 * size * (time > jump),
     }.get(kind, np.zeros((windows, slots)))
     one, two = {"mean-reverting": (0.6, 0), "random-walk": (1, 0), "momentum": (1.7, -0.7)}.get(kind, (0, 0))
-    state = np.zeros((windows + 2, slots))
+    law = law or (lambda x: 2 * np.sin(1.5 * x[0]) if kind == "nonlinear" else one * x[0] + two * x[1])
+    state = np.zeros((windows + MEMORY, slots))
     for t in range(windows):
-        mean = 2 * np.sin(1.5 * state[t + 1]) if kind == "nonlinear" else one * state[t + 1] + two * state[t]
-        state[t + 2] = mean + shocks[t]
-    expected = state[2:] - shocks + path + rng.uniform(-3, 3, slots)
+        state[t + MEMORY] = law(state[t : t + MEMORY][::-1]) + shocks[t]
+    expected = state[MEMORY:] - shocks + path + rng.uniform(-3, 3, slots)
     surprise = 3 * size * (time == jump) * (kind == "shift")
     variance = scale**2 * (1 + (surprise**2).mean())
     return Process(0.5 + scale * (expected + shocks + surprise), 0.5 + scale * expected, float(variance))

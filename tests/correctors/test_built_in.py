@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from river import linear_model, time_series
@@ -68,6 +70,37 @@ def test_auto_uses_a_covariate_whatever_its_unit():
 def test_river_models_and_seasonal_learn_a_season(corrector):
     rows = marginal_process("seasonal", 160, 6).marginals
     assert late_error(corrector, rows) < 0.5 * late_error("persistence", rows)
+
+
+def link_windows(count, factor, seed=0):
+    """Segments from 0.5 down to 1e-5, under a predictor that is off by `factor` in each."""
+    rates = np.array([0.5, 0.1, 1e-2, 1e-3, 1e-5, 0.2])
+    pairs, rng = np.array([200, 500, 4e3, 3e4, 5e6, 0]), np.random.default_rng(seed)
+    for t in range(count):
+        window = Window.for_links(t, t, t + 1, "target", rates * factor, pairs, np.empty(0), 0)
+        links = rng.binomial(pairs.astype(int), rates)
+        yield Observation.for_links(window, np.where(pairs, links / pairs.clip(1), window.forecast)), rates
+
+
+@pytest.mark.parametrize("factor", [[1, 1, 1, 1, 1, 1], [1, 1, 1, 1, 4, 1], [0.3, 0.5, 1, 2, 0.2, 1]])
+def test_auto_finds_each_segments_rate_however_small(factor):
+    auto, ratios = create("auto"), []
+    for observation, rates in link_windows(80, np.array(factor)):
+        ratios.append(auto.predict(observation.window) / rates)
+        auto.update(observation)
+    assert np.abs(np.log(ratios[40:])).mean(0).max() < 0.1
+
+
+@pytest.mark.parametrize("name", ["persistence", "extrapolation", "anchor", "auto", "seasonal", "ewma"])
+def test_a_built_in_correctors_checkpoint_does_not_grow(name):
+    corrector, sizes = create(name), []
+    context = Context(np.zeros((1, 2), np.uint16), 1, np.zeros((1, 0), np.float32))
+    for t, row in enumerate(np.random.default_rng(0).random((800, 2))):
+        window = Window(t, t, t + 1, "target", np.full(2, 0.5), context, np.empty(0), 0)
+        corrector.update(Observation(window, None, row))
+        if t in (520, 799):
+            sizes.append(len(pickle.dumps(corrector)))
+    assert sizes[1] <= 1.02 * sizes[0]
 
 
 def test_a_stack_shares_its_parts_and_yardsticks_run_once():

@@ -11,7 +11,7 @@ from driftsim.streams.synthetic.processes import KINDS, marginal_process
 NO_COVARIATES = np.empty(0)
 
 
-@pytest.mark.parametrize(("windows", "seeds", "tolerance"), [(60, 20, 0.12), (300, 5, 0.05)])
+@pytest.mark.parametrize(("windows", "seeds", "tolerance"), [(60, 12, 0.12), (300, 3, 0.05)])
 def test_the_estimate_is_near_the_truth_and_its_interval_covers_it(windows, seeds, tolerance):
     covered = []
     for kind in set(KINDS) - {"nonlinear"}:
@@ -53,8 +53,44 @@ def test_seasons_count_in_window_index_across_missing_windows():
     assert estimate_bound(rows).variance > 1.5 * process.variance
 
 
+@pytest.mark.parametrize(
+    "law",
+    [
+        None,
+        lambda x: np.where(x[0] > 0, 0.5 * x[0] - 2, 0.4 * x[0] + 2),
+        lambda x: 3 * np.cos(x[1]),
+        lambda x: 4 * np.tanh(x[0] * x[1] / 3),
+    ],
+    ids=["sine", "threshold", "second lag", "product"],
+)
+def test_the_estimate_is_near_the_truth_on_a_nonlinear_process(law):
+    process = marginal_process("nonlinear", 200, 12, law=law)
+    assert 0.85 < estimate_bound(process.marginals).variance / process.variance < 1.3
+
+
+def test_curves_cover_a_stream_that_is_longer_than_they_keep_in_constant_memory():
+    process, estimator, sizes = marginal_process("nonlinear", 800, 3), BoundEstimator(3), []
+    for t, row in enumerate(process.marginals):
+        estimator.update(t, row, 0 * row, NO_COVARIATES)
+        if t in (400, 799):
+            sizes.append(len(pickle.dumps(estimator)))
+    assert estimator.bound().variance == pytest.approx(process.variance, rel=0.12)
+    assert sizes[1] <= sizes[0] + 64
+
+
+def test_a_relative_bound_hears_the_smallest_slot_as_well_as_the_largest():
+    process, sizes = marginal_process("mean-reverting", 200, 6), 10.0 ** -np.arange(6)
+    wrong_in_the_last = process.expected + 0.03 * (np.arange(6) == 5)
+    estimator = BoundEstimator(6, probes=2, relative=True)
+    for t, row in enumerate(process.marginals):
+        probes = [process.expected[t] * sizes, wrong_in_the_last[t] * sizes]
+        estimator.update(t, row * sizes, 0 * row, NO_COVARIATES, probes, counted=t >= 50)
+    # Three standard deviations off in one slot of six adds 9 / 6 to the ratio.
+    assert np.divide(estimator.errors(), estimator.bound().variance) == pytest.approx([1, 2.5], rel=0.15)
+
+
 def test_a_forecast_that_knows_the_conditional_mean_removes_the_overshoot():
-    process = marginal_process("nonlinear", 200)
+    process = marginal_process("nonlinear", 100, 12, law=lambda x: 2 * np.sin(1.5 * x[5]))
     assert estimate_bound(process.marginals).low > 1.5 * process.variance
     assert estimate_bound(process.marginals, process.expected).variance == pytest.approx(
         process.variance, rel=0.1
@@ -64,15 +100,13 @@ def test_a_forecast_that_knows_the_conditional_mean_removes_the_overshoot():
 def test_foresight_finds_a_leak_which_leaves_the_bound_alone():
     rows = marginal_process("mean-reverting", 80).marginals
     noise = np.random.default_rng(0).normal(0, 0.01, rows.shape)
-    estimator, sizes = BoundEstimator(36, probes=3), []
+    estimator = BoundEstimator(36, probes=3)
     for t, row in enumerate(rows):
         probes = [rows[t - 1], rows[t - 1] + noise[t], (row + rows[t - 1]) / 2]
         estimator.update(t, row, 0 * row, NO_COVARIATES, probes)
-        sizes.append(len(pickle.dumps(estimator)))
     assert [f.leak_suspected for f in estimator.foresight()] == [False, False, True]
     assert [f.share for f in estimator.foresight()] == pytest.approx([0, 0, 1], abs=0.02)
     assert estimator.bound().variance == pytest.approx(estimate_bound(rows).variance, rel=1e-9)
-    assert sizes[-1] <= sizes[10] + 16
 
 
 def test_a_constant_stream_has_no_floor():

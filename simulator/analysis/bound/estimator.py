@@ -42,6 +42,7 @@ class Columns:
     """The marginal, then the regressors, of which the first is the last marginal."""
     outputs: NDArray[np.float64]
     weights: Vector
+    counted: bool
 
 
 class BoundEstimator:
@@ -83,13 +84,14 @@ class BoundEstimator:
                 else np.ones(self._slots)
             )
             self._curves.add(marginal, regressors, weights, counted)
+            known = np.array([marginal, *regressors.values()])
+            self.latest = Columns(index, known, np.reshape(probes, (-1, self._slots)), weights, counted)
             if counted:
-                known = np.array([marginal, *regressors.values()])
-                self._count(Columns(index, known, np.reshape(probes, (-1, self._slots)), weights))
+                self._count(self.latest)
         self.past.update(index, marginal, forecast, covariates)
 
     def _count(self, columns: Columns) -> None:
-        self.latest, self.windows = columns, self.windows + 1
+        self.windows += 1
         weighted = np.concatenate([columns.known, columns.outputs]) * columns.weights
         self._pooled.add(weighted.T[None], np.array([True]))
         self._errors += ((weighted[len(columns.known) :] - weighted[0]) ** 2).mean(1)

@@ -14,15 +14,17 @@ import numpy as np
 from driftsim.correctors.contract import Marginal, Observation
 from driftsim.correctors.runtime.group import CorrectorGroup
 from driftsim.simulator.analysis.bound.batches import Batches
-from driftsim.simulator.analysis.bound.estimator import BoundEstimator, Columns
-from driftsim.simulator.analysis.bound.foresight import Foresight, measure
+from driftsim.simulator.analysis.bound.estimator import FEWEST_WINDOWS, BoundEstimator, Columns
+from driftsim.simulator.analysis.bound.foresight import LEAK_SHARE, Foresight, measure
 from driftsim.streams.errors import DriftsimError
 
 LOOP = 3
 """The windows that make up the false past. With fewer, honest correctors divide by a spread of zero."""
 REAL = 9
-COMPARED = 64
-TRIAL_SHARE = 0.02
+"""The real windows that a copy is shown, to see whether it needs any more."""
+COMPARED = 100
+TRIAL_SHARE = 0.05
+"""The foresight at which a corrector is tried, and which its copy must keep to be called a leak."""
 PARTS = ("training", "stopping", "calibration", "target")
 
 
@@ -31,7 +33,7 @@ class Trial:
     windows: int
     share: float
     leaks: bool | None
-    """None if the copy could not be run."""
+    """None if the copy could not be run, or left the question open."""
 
 
 class LeakWatch:
@@ -61,7 +63,7 @@ class LeakWatch:
             self._loop.append(kept)
         if latest and latest.index == window.index:
             self._columns.append(latest)
-            found = self._measured()
+            found = self._measured() if latest.counted else {}
             for name in names:
                 if name in found and self._is_due(found[name], self._trials.get(name)):
                     leaks = self._try(name, found[name])
@@ -82,7 +84,7 @@ class LeakWatch:
         return last.foreign and last.plug_in.reaims and not last.failure and not last.sees_present
 
     def _suspected(self, name: str, found: Foresight) -> bool:
-        """A built-in corrector has nowhere else to read from. Without a trial, foresight has to decide."""
+        """A built-in corrector has nowhere else to read from. Without a finding, foresight has to decide."""
         if name in self._group.oracles or not self._group.parts(name)[-1].foreign:
             return False
         trial = self._trials.get(name)
@@ -92,34 +94,39 @@ class LeakWatch:
         """A trial goes through the whole stream, so they grow rarer unless the foresight grows."""
         if not found.beyond_chance or found.share < TRIAL_SHARE:
             return False
-        return last is None or (
-            not last.leaks and (self._estimator.windows >= 2 * last.windows or found.share > last.share + 0.2)
-        )
+        if last is None or last.leaks:
+            return last is None
+        growth = 1.25 if last.leaks is None else 1.5
+        return self._estimator.windows >= growth * last.windows or found.share > last.share + 0.1
 
     def _try(self, name: str, found: Foresight) -> bool | None:
         try:
-            return self._knows_the_date(name) or self._knows_by_heart(name, found)
+            kept = self._on_a_false_past(name)
+            if (kept.beyond_chance and kept.share > TRIAL_SHARE) or self._knows_by_heart(name, found):
+                return True
         except DriftsimError:
             return None
+        # Over a few windows, a copy can keep most of the foresight and yet not beyond chance.
+        return None if kept.share > max(LEAK_SHARE, found.share / 3) else False
 
-    def _knows_the_date(self, name: str) -> bool:
+    def _on_a_false_past(self, name: str) -> Foresight:
         """Show a copy the same few windows round and round, under the true indexes and times.
 
         An honest one settles into that loop. Whatever else its output does, it has from elsewhere.
         """
-        targets = self._group.copy_targets(name, self._false_past(), self._columns[0].index - 8 * LOOP)
-        usual: dict[int, Marginal] = {}
-        for index, target in targets.items():
-            gap = target - usual.get(index % LOOP, target)
-            usual[index % LOOP], targets[index] = target - 0.7 * gap, gap
-        regressors = len(self._columns[0].known) - 1
-        sums, size = Batches(1, regressors + 2), 0.0
-        for each in self._columns:
-            columns = np.vstack([each.known, targets[each.index]]) * each.weights
-            sums.add(columns.T[None], np.array([True]))
-            size += columns[0] @ columns[0]
-        (found,) = measure(sums, regressors, 1, size)
-        return found.beyond_chance and found.share > TRIAL_SHARE
+        targets = self._group.copy_targets(name, self._false_past(), self._columns[0].index)
+        rows = {each.index: np.vstack([each.known, targets[each.index]]) for each in self._columns}
+        rows, season = _without_cycle(rows, LOOP), self._estimator.past.seasons.season
+        # To know that Sundays are quiet is no leak.
+        if season and 2 * season <= len(rows):
+            rows = _without_cycle(rows, season)
+        counted = [rows[c.index] * c.weights for c in self._columns if c.counted and c.index in rows]
+        if len(counted) < FEWEST_WINDOWS // 2:
+            raise DriftsimError("too few windows to compare")
+        sums = Batches(1, len(counted[0]))
+        for row in counted:
+            sums.add(row.T[None], np.array([True]))
+        return measure(sums, len(counted[0]) - 2, 1, sum(row[0] @ row[0] for row in counted))[0]
 
     def _false_past(self) -> Iterator[Observation]:
         for index, start, end, part in np.array(self._clock).reshape(-1, 4).tolist():
@@ -132,10 +139,21 @@ class LeakWatch:
 
         Such a corrector brought its knowledge with it, as a model does that was fitted to the whole stream.
         """
-        bound, last = self._estimator.bound(), list(self._columns)[-3:]
+        bound, last = self._estimator.bound(), [each for each in self._columns if each.counted][-3:]
         if not bound or found.left > 0.5 * bound.variance * bound.windows * len(last[0].weights):
             return False
         targets, probe = self._group.copy_targets(name, self._recent, 0), self._group.names.index(name)
         rows = [(each.outputs[probe], targets.get(each.index, np.inf), each.known[1]) for each in last]
         apart, bold = (sum(((row[0] - row[k]) ** 2).sum() for row in rows) for k in (1, 2))
         return bool(apart < 0.01 * bold)
+
+
+def _without_cycle(rows: dict[int, Marginal], period: int) -> dict[int, Marginal]:
+    """Each row less the mean of the last two at its phase. The first at each phase is left out."""
+    earlier: dict[int, deque[Marginal]] = {}
+    gaps = {}
+    for index, row in rows.items():
+        if before := earlier.setdefault(index % period, deque(maxlen=2)):
+            gaps[index] = row - np.mean(before, axis=0)
+        before.append(row)
+    return gaps
