@@ -13,6 +13,7 @@ from driftsim.simulator.analysis.verdict import stream
 from driftsim.simulator.engine.inputs import load
 from driftsim.simulator.runs.text import change_tables
 from driftsim.simulator.settings import Settings
+from driftsim.simulator.tasks.node_tables import read_node_features
 from driftsim.simulator.terminal import number, paragraphs, table
 from driftsim.streams.binning import Windows, bin_events
 from driftsim.streams.cutting import cut
@@ -31,8 +32,7 @@ def inspect(data: Any, **options: Any) -> dict[str, Any]:
     """The figures of `driftsim inspect --json`. The floor and the increments cover the whole file."""
     settings = Settings.of(**options)
     events, cutting = load(data, settings)
-    segments = Segments.read(settings.change.segments, settings.read.encoding, events.bipartite)
-    windows, watch, about = _cut(events, cutting, segments)
+    windows, watch, about = _cut(events, cutting, settings)
     events = windows.events
     tokeniser = Tokeniser(settings.tokens, settings.common.seed)
     slots = tokeniser.layout.slots
@@ -69,7 +69,7 @@ def inspect(data: Any, **options: Any) -> dict[str, Any]:
 
 
 def _cut(
-    events: Events, cutting: CutSettings, segments: Segments | None
+    events: Events, cutting: CutSettings, settings: Settings
 ) -> tuple[Windows, Watch | None, dict[str, Any]]:
     """As `run` cuts it. A file that is too short to split is still described."""
     try:
@@ -89,7 +89,9 @@ def _cut(
         about = {"change": change, "alarms": [], "movers": None, "verdict": verdict}
         return bin_events(events, cutting.every), None, about
     about = {"timeline": whole.timeline.to_json(), "period": asdict(whole.period)}
-    return whole, Watch(whole.period, whole.timeline, segments), about
+    segments = Segments.read(settings.change.segments, settings.read.encoding, events.bipartite)
+    features = read_node_features(settings.prediction.node_features, settings.read, whole.timeline)
+    return whole, Watch(whole.period, whole.timeline, segments, features), about
 
 
 def _watched(windows: Windows, watch: Watch | None) -> Iterator[Snapshot]:

@@ -6,6 +6,7 @@ import json
 from driftsim.simulator.cli.gates import add_gates, exit_status
 from driftsim.simulator.cli.options import add_data, add_fields, add_groups, given
 from driftsim.simulator.tasks.change.settings import ChangeSettings
+from driftsim.simulator.tasks.links.settings import PredictionSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, with every slot's statistics")
     add_groups(parser, "read", "cut", "common", "tokens")
     add_fields(parser, ChangeSettings, "change", "segments")
+    add_fields(parser, PredictionSettings, "side files", "node_features")
     add_gates(parser)
 
 

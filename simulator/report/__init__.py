@@ -24,6 +24,7 @@ def write_report(result: Result, path: Path) -> None:
         "answers": verdict.answers(summary) if "change" in summary else {"": summary["verdict"]},
         "signals": change_views.charts(summary, result.signals),
         "tasks": comparison.tasks(result),
+        "link_counts": comparison.link_counts(result, colours),
         "places": graphs and snapshots.places([graphs["observed"], graphs["generated"]]),
         "ship": choices(summary),
         "lines": shipping.lines(summary, privacy),

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from driftsim.simulator.analysis.uncertainty import Mean
+from driftsim.simulator.analysis.verdict.shipping import choice
 from driftsim.simulator.report.axes import Axis
 from driftsim.simulator.report.charts import Chart
 from driftsim.simulator.report.pages import palette
-from driftsim.simulator.report.timelines import alarms, clock, grouping, noisy
+from driftsim.simulator.report.timelines import INK, alarms, clock, grouping, noisy
 from driftsim.simulator.runs.result import Result
 
 TASKS = {"links": "Links", "held_out_links": "Held-out links", "nodes": "Node classes"}
@@ -76,7 +77,12 @@ def _task(result: Result, task: str, colours: dict[str, str]) -> Task | None:
         table = scored.pivot(index="window", columns="predictor", values=key)
         table = table.reindex(columns=list(means)).dropna(how="all")
         for name, row in rows.items():
-            row.append((means[name].get(key), _interval(table[name].dropna())))
+            scores = table[name].dropna()
+            if key == "mrr" and len(scores) and means[name][key] is not None:
+                # Its mean is over links, so a window's deviation counts by the links that it has.
+                links = scored[scored["predictor"] == name].set_index("window")["positives"][scores.index]
+                scores = means[name][key] + (scores - means[name][key]) * links / links.mean()
+            row.append((means[name].get(key), _interval(scores)))
         axis, times = clock(result, table.index)
         series = noisy(table.dropna(axis=1, how="all"), times, colours)
         scale = Axis.linear([1, *(np.nanmin(np.asarray(line.y)) for line in series), 0.5])
@@ -84,6 +90,27 @@ def _task(result: Result, task: str, colours: dict[str, str]) -> Task | None:
     lows = [interval[0] if interval else mean for row in rows.values() for mean, interval in row]
     scale = Axis.linear([*lows, 0.5, 1])
     return Task(TASKS[task], colours, [FIGURES[key] for key in figures], rows, scale, charts)
+
+
+def link_counts(result: Result, colours: dict[str, str]) -> Chart | None:
+    """The real number of links in each window, and what LEMD expected, as it is and as it would ship."""
+    if result.link_windows is None or not (shipped := choice(result.summary.get("link_ranking"))):
+        return None
+    rows = result.link_windows[result.link_windows["predictor"] == "lemd"]
+    table = rows.pivot(index="window", columns="corrector", values="expected")[
+        list(dict.fromkeys(["none", shipped]))
+    ]
+    table.insert(0, "real", rows.groupby("window")["links"].first())
+    axis, times = clock(result, table.index)
+    series = noisy(table, times, colours | {"real": INK})
+    scale = Axis.linear([0, *(np.nanmax(np.asarray(line.y)) for line in series)])
+    return Chart(
+        "Links between known nodes: real, and as LEMD expected",
+        axis,
+        scale,
+        series,
+        caption=grouping(len(table)),
+    )
 
 
 def _interval(scores: pd.Series) -> tuple[float, float] | None:

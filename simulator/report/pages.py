@@ -8,24 +8,11 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from driftsim.deploy.colours import BLUE, COLOURS, CYAN, GREEN, GREY, OLIVE, ORANGE, PINK, PURPLE, RED
 from driftsim.simulator.terminal import number
 
-# Each has a contrast of about 3 to 1 or more, on a white page and on a dark one.
-BLUE, ORANGE, GREEN, PINK, PURPLE = "#2b7de0", "#dd7500", "#12996b", "#d9569a", "#9267e0"
-CYAN, RED, GREY, OLIVE = "#159fb8", "#de4538", "#76808f", "#96900f"
-COLOURS = {
-    "none": RED,
-    "persistence": ORANGE,
-    "extrapolation": PINK,
-    "anchor": GREEN,
-    "tta": PURPLE,
-    "tta+anchor": CYAN,
-    "auto": BLUE,
-    "oracle": GREY,
-    "lemd": BLUE,
-    "edgebank": OLIVE,
-    "decayed_count": "#ad6a45",
-}
+__all__ = ["BLUE", "CYAN", "GREEN", "GREY", "ORANGE", "PINK", "PURPLE", "RED", "palette", "write_page"]
+
 SPARE = (OLIVE, "#ad6a45", "#bf4fd1", "#5c9e31", "#5f6fd6", "#3f8f8f")
 
 

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from driftsim.simulator.analysis.change.scan import FEWEST_BEFORE, LASTING, RECE
 from driftsim.simulator.analysis.change.signals import COLUMNS, COUNTS, NEEDED
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 from driftsim.streams.timeline import Timeline
+
+if TYPE_CHECKING:
+    from driftsim.models.lemd.node_features import NodeFeatures
 
 SURE, SUSPECT = np.log(150), np.log(15)
 """The log evidence, in any one signal, that raises an alarm, and that forbids the answer `steady`."""
@@ -42,14 +45,16 @@ class Finding:
 class ChangeDetector:
     """Hand it every snapshot in order, empty ones too. Windows that are left out are unknown, not empty."""
 
-    def __init__(self, period: SourcePeriod, timeline: Timeline) -> None:
-        self._period, self._timeline = period, timeline
+    def __init__(
+        self, period: SourcePeriod, timeline: Timeline, features: "NodeFeatures | None" = None
+    ) -> None:
+        self._period, self._timeline, self._features = period, timeline, features
         # Training is 70% of the source period, but for a gap after a stray first event.
         self.source_windows = min(period.target, round((period.target - period.stopping) / 0.3) + 4)
         self._horizon = Horizon.of(self.source_windows)
         # No model has been trained on what follows the training windows, so a change there counts.
         self._earliest = max(min(period.stopping, period.target - 2 * LASTING), period.target - RECENT // 2)
-        self._meter = Meter(self._horizon)
+        self._meter = Meter(self._horizon, features)
         self._source: deque[tuple[int, Floats]] = deque(maxlen=LONGEST_SOURCE)
         self._sizes: list[int] = []
         self._empty_run, self._index = 0, -1
@@ -94,7 +99,7 @@ class ChangeDetector:
         in_time = snapshot.index + lag + span + FEWEST_BEFORE <= self._period.target - LASTING
         grown = in_time and len(sizes) >= max(span, LASTING) and min(sizes[-3:]) > 3 * fmean(sizes[:span])
         if stray or grown:
-            self._meter, self._sizes = Meter(self._horizon), []
+            self._meter, self._sizes = Meter(self._horizon, self._features), []
             for _, reading in self._source:
                 reading[:, 0 if stray else 2 * len(COUNTS) :] = np.nan
         self._sizes.append(len(snapshot.edges))

@@ -2,16 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from driftsim.simulator.analysis.change.features import FeatureMeter
 from driftsim.simulator.analysis.change.memory import FEWEST_KEPT, Floats, Horizon, Keys, Memory
 from driftsim.simulator.analysis.change.signals import CATEGORY, COLUMNS, COUNTS, NAMES, WATCHED_CATEGORIES
 from driftsim.streams.columns import EventColumns
 from driftsim.streams.pairs import pair_keys
 from driftsim.streams.snapshots import Snapshot
+
+if TYPE_CHECKING:
+    from driftsim.models.lemd.node_features import NodeFeatures
 
 MOST_PATHS, MOST_WEIGHTS, FEWEST_PATHS = 4096, 2048, 5
 SHOWN, TESTED, SIZE = range(3)
@@ -28,11 +33,12 @@ def hashed(ids: NDArray[np.object_]) -> Keys:
 class Meter:
     """Reads snapshots in order. A signal that a snapshot cannot tell is NaN."""
 
-    def __init__(self, horizon: Horizon) -> None:
+    def __init__(self, horizon: Horizon, features: "NodeFeatures | None" = None) -> None:
         self.names = list(NAMES)
         """The columns of a reading. The busiest categories join once they are known."""
         self._span = horizon.span
         self._nodes, self._pairs, self._categories = (Memory(horizon) for _ in range(3))
+        self._features = features and FeatureMeter(features, horizon.span)
         self._first_weights: list[Floats] = []
         self._scale: Floats | None = None
         self._first_categories: Counter[str] = Counter()
@@ -62,6 +68,8 @@ class Meter:
         yield from _shape(edges, degrees)
         yield from self._of_nodes(snapshot, keys, degrees)
         yield from self._of_pairs(snapshot, keys)
+        if self._features:
+            yield from ((name, share, share, size) for name, share, size in self._features.shares(snapshot))
         if details and details.weight is not None:
             yield from self._of_weights(details.weight[np.isfinite(details.weight)])
         if details and details.category is not None:

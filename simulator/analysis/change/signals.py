@@ -73,6 +73,8 @@ SIGNALS = {
     "weight": Signal("the mean weight", "rank", "number", odds=1),
     "weight_spread": Signal("the spread of the weights", "rank", "number"),
     "new_categories": Signal("events of a category not seen lately", remembers=True, odds=4),
+    "feature_match": Signal("edges whose ends' features match better than a random pair's", odds=1),
+    "feature_activity": Signal("edge ends whose features single them out as active", odds=1),
 }
 
 NEEDED = ("edges", "new_pairs", "new_nodes")

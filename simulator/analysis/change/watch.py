@@ -1,6 +1,6 @@
 """The detector and the movers together, as `run` and `inspect` both use them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -12,10 +12,19 @@ from driftsim.simulator.analysis.change.segments import Segments
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 from driftsim.streams.timeline import Timeline
 
+if TYPE_CHECKING:
+    from driftsim.models.lemd.node_features import NodeFeatures
+
 
 class Watch:
-    def __init__(self, period: SourcePeriod, timeline: Timeline, segments: Segments | None) -> None:
-        self.detector = ChangeDetector(period, timeline)
+    def __init__(
+        self,
+        period: SourcePeriod,
+        timeline: Timeline,
+        segments: Segments | None,
+        features: "NodeFeatures | None" = None,
+    ) -> None:
+        self.detector = ChangeDetector(period, timeline, features)
         self._movers = Movers(period, self.detector.source_windows, segments)
         self._segments, self._matched = segments, segments is None
 

@@ -11,6 +11,7 @@ from driftsim.simulator.runs.model import Model
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.tasks.change.collapses import Collapses
 from driftsim.simulator.tasks.change.summary import ChangeSummary
+from driftsim.simulator.tasks.node_tables import read_node_features
 from driftsim.streams.snapshots import Snapshot
 
 
@@ -22,7 +23,8 @@ class ChangeTask(Task):
     def __init__(self, model: Model, settings: Settings) -> None:
         self._timeline = model.timeline
         segments = Segments.read(settings.change.segments, settings.read.encoding, model.bipartite)
-        self._watch = Watch(model.period, model.timeline, segments)
+        features = read_node_features(settings.prediction.node_features, settings.read, model.timeline)
+        self._watch = Watch(model.period, model.timeline, segments, features)
         self._collapses = Collapses()
         self._source_rows: list[Row] | None = None
 

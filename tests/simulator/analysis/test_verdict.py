@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,8 @@ from scipy.signal import lfilter
 from driftsim.simulator import replay
 from driftsim.simulator.analysis.errors import score
 from driftsim.simulator.analysis.ranking import ranking
-from driftsim.simulator.analysis.verdict import drift_test
+from driftsim.simulator.analysis.verdict import conclude, drift_test, sentences
+from driftsim.simulator.analysis.verdict.shipping import choice
 from driftsim.streams.synthetic.edges import EdgeProcess
 from driftsim.streams.tokens.layout import Layout
 
@@ -87,3 +90,61 @@ def test_a_stream_that_never_changes_has_no_floor_and_no_leak():
 def test_windows_too_narrow_to_have_a_pool_are_pointed_out():
     said = " ".join(repeated_pair(range(0, 100, 10))["verdict"])
     assert "4 windows with events had no recently active node" in said
+
+
+class Frozen:
+    """Knows the pairs of the source period, and learns nothing later."""
+
+    def fit(self, snapshots):
+        self.known = {frozenset(pair) for snapshot in snapshots for pair in snapshot.pairs}
+
+    def observe(self, snapshot):
+        pass
+
+    def score(self, pairs):
+        return [float(frozenset(pair) in self.known) for pair in pairs]
+
+
+@pytest.fixture(scope="module")
+def rewired():
+    """Every group is reshuffled on 2024-04-20."""
+    options = {"start": "2024-03-10", "end": "2024-05-01", "split": "2024-04-10", "every": "1d", "nodes": 6}
+    file, quick = (
+        Path(__file__).parent / "change" / "rewired.csv.gz",
+        {"steps": 60, "hidden": 16, "lemd_steps": 30},
+    )
+    return replay(
+        file, correctors="auto", link_correctors="auto", predictor=Frozen, **options, **quick
+    ).summary
+
+
+def test_the_verdict_speaks_of_the_change_and_of_every_model_that_it_hurt(rewired):
+    change, _, generator, lemd, frozen, *rest = rewired["verdict"]
+    assert change.startswith("The stream changed on 2024-04-20")
+    assert "An alarm was raised: 2024-04-24" in change
+    assert generator.startswith("The generator's mean error")
+    assert lemd.startswith("Warning: LEMD collapsed on 2024-04-20")
+    assert frozen.startswith("Warning: Frozen collapsed on 2024-04-20")
+    assert ("has come back" in lemd, "has come back" in frozen, "worse than" in frozen) == (True, False, True)
+    assert [sentence.split()[1] for sentence in rest if sentence.startswith("Ship")] == ["the", "LEMD"]
+
+
+@pytest.mark.parametrize(("high", "words"), [(0.01, "adds nothing over"), (-0.01, "is worse than")])
+def test_a_generator_that_does_not_beat_the_marginals_is_pointed_out(rewired, high, words):
+    skill = rewired["skill"] | {"adds": False, "high": high}
+    assert f"{words} the marginals alone" in " ".join(sentences(rewired | {"skill": skill}))
+
+
+def test_no_other_key_says_drift_where_the_stream_has_not_changed(rewired):
+    change = rewired["change"] | {"status": "unknown", "at": None, "signals": {}}
+    drifted = rewired | {"drift": rewired["drift"] | {"detected": True}}
+    assert [
+        conclude(summary)["drift"]["detected"] for summary in (drifted, drifted | {"change": change})
+    ] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("tied", "shipped"), [([], "anchor"), (["none", "auto"], "auto"), (["none"], "none"), (["tta"], "anchor")]
+)
+def test_among_equal_correctors_auto_ships_and_then_none(tied, shipped):
+    assert choice({"best": "anchor", "tied": tied, "recommended": None if tied else "anchor"}) == shipped

@@ -189,6 +189,23 @@ def test_streams_with_a_known_answer_get_it(source, status, at):
     )
 
 
+@pytest.mark.parametrize("flip", [None, 45])
+def test_features_that_stop_telling_who_links_are_a_change_though_the_edges_are_steady(tmp_path, flip):
+    rng, events, features = np.random.default_rng(0), [], []
+    for day in range(60):
+        pairs, values = rng.permutation(200)[:80].reshape(40, 2), rng.normal(size=(200, 4))
+        if flip is None or day < flip:
+            values[pairs[:, 1], 1:] = values[pairs[:, 0], 1:]
+            values[pairs.ravel(), 0] += 2
+        events += [(*pair, day) for pair in pairs]
+        features += [(node, day, *row) for node, row in enumerate(values)]
+    pd.DataFrame(features, columns=["node", "time", *"abcd"]).to_csv(tmp_path / "features.csv", index=False)
+    table = pd.DataFrame(events, columns=["source", "target", "time"])
+    found = inspect(table, every=1, node_features=tmp_path / "features.csv")["change"]
+    assert found["at"] == flip
+    assert flip is None or found["signals"].keys() == {"feature_match", "feature_activity"}
+
+
 def test_bitcoin_otc_fades_and_its_mirror_image_changes_at_the_split(data):
     table = pd.read_csv(data / "soc-sign-bitcoinotc.csv.gz", names=["source", "target", "weight", "time"])
     options = {"every": "2w", "split": "2013-04-15"}
