@@ -1,42 +1,77 @@
 """Test-time adaptation."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 import torch
 
 from driftsim.correctors.contract import Corrector, Observation
 from driftsim.models.generator.examples import Examples
-from driftsim.models.generator.protocols import OffersLoss
 from driftsim.streams.arrays import Arrays
 
 BATCH = 64
+SMALL_POOL = 256
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    k: int
+    rate: float
+
+
+# Those for the generator and for links were chosen on source periods alone.
+GENERATOR, LINKS, PAPER = Schedule(10, 8, 1.2e-4), Schedule(10, 16, 5e-4), Schedule(20, 8, 3e-4)
 
 
 class TTA(Corrector):
-    """After each window, `steps` gradient steps on the tokens of the last `k` target windows.
+    """After each window, `steps` gradient steps on the last `k` target windows, for a generator or LEMD.
 
     `TTA(steps=200, reset=True)` is the paper's arm, which starts from the source weights each time.
     """
 
     reaims = False
 
-    def __init__(self, steps: int = 20, k: int = 8, rate: float = 3e-4, reset: bool = False) -> None:
-        if steps < 0 or k < 1 or rate <= 0:
+    def __init__(
+        self, steps: int | None = None, k: int | None = None, rate: float | None = None, reset: bool = False
+    ) -> None:
+        if (steps or 0) < 0 or (k is not None and k < 1) or (rate is not None and not rate > 0):
             raise ValueError("steps must be at least 0, k at least 1, and rate above 0")
         self.steps, self.k, self.rate, self.reset = steps, k, rate, reset
-        self.recent: list[Examples] = []
+        self.recent: list[Any] = []
         self.source: Arrays = {}
 
-    def adapt(self, generator: OffersLoss, observation: Observation) -> None:
-        window = observation.window
-        self.recent = [*self.recent, Examples(window.context, observation.tokens)][-self.k :]
+    def adapt(self, model: Any, observation: Observation) -> None:
+        window, rng = observation.window, observation.window.rng()
+        usual = LINKS if window.pairs is not None else PAPER if self.reset else GENERATOR
+        steps, rate = usual.steps if self.steps is None else self.steps, usual.rate
+        if usual is LINKS:
+            network, examples, loss = model.network, observation.examples, model.network.loss
+        else:
+            network, examples = model, Examples(window.context, observation.tokens)
+            loss = self._token_loss(model)
+            if len(examples) > steps * BATCH:
+                examples = examples[rng.permutation(len(examples))[: steps * BATCH]]
+        if usual is GENERATOR:
+            # The steps' noise moves all centres together, and its variance grows with the rate. A pool's own
+            # noise falls as 1 / P, so on a large one the steps' would be most of the error.
+            rate *= min(1.0, SMALL_POOL / window.pool_size)
+        if examples is None or not steps:
+            return
+        self.recent = [*self.recent, examples][-(self.k or usual.k) :]
         if self.reset:
-            self.source = self.source or {
-                k: v.cpu().numpy().copy() for k, v in generator.state_dict().items()
-            }
-            generator.load_state_dict({name: torch.tensor(value) for name, value in self.source.items()})
-        examples, rng = Examples.join(self.recent), window.rng()
-        optimiser = torch.optim.Adam(generator.parameters(), self.rate, fused=True)
-        for _ in range(self.steps):
-            batch = examples.draw(BATCH, rng)
+            self.source = self.source or {k: v.cpu().numpy().copy() for k, v in network.state_dict().items()}
+            network.load_state_dict({name: torch.tensor(value) for name, value in self.source.items()})
+        joined = type(examples).join(self.recent)
+        optimiser = torch.optim.Adam(network.parameters(), self.rate or rate, fused=True)
+        for _ in range(steps):
             optimiser.zero_grad()
-            generator.loss(batch.context, batch.tokens, rng).backward()
+            loss(joined.draw(BATCH, rng), rng).backward()
             optimiser.step()
+
+    def _token_loss(self, generator: Any) -> Callable[[Examples, np.random.Generator], torch.Tensor]:
+        """The any-order loss hardly ever asks if a centre is present, which every marginal depends on."""
+        loss = generator.loss if self.reset else getattr(generator, "ordered_loss", generator.loss)
+        return lambda batch, rng: loss(batch.context, batch.tokens, rng)

@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn.functional import linear
 
 from driftsim.models.generator.encoders import HistoryEncoder, PlaceEncoder, floats, seeded_layer
-from driftsim.models.generator.masking import Masking, any_order
+from driftsim.models.generator.masking import Masking, any_order, sampler_order
 from driftsim.models.generator.protocols import OFF, ON
 from driftsim.streams.arrays import Arrays
 from driftsim.streams.tokens.context import Context
@@ -85,6 +85,12 @@ class MaskedGenerator(nn.Module):
     def loss(self, context: Context, tokens: NDArray[np.bool_], rng: np.random.Generator) -> torch.Tensor:
         """Loss (1) of the first paper, in nats a token."""
         return self.masked_loss(context, tokens, any_order(len(tokens), self.layout.slots, rng))
+
+    def ordered_loss(
+        self, context: Context, tokens: NDArray[np.bool_], rng: np.random.Generator
+    ) -> torch.Tensor:
+        """The loss over the orders in which the ordered sampler reveals a token."""
+        return self.masked_loss(context, tokens, sampler_order(tokens, self.layout, rng))
 
     def to_arrays(self) -> Arrays:
         weights = {name: value.cpu().numpy() for name, value in self.state_dict().items()}

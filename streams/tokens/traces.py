@@ -1,11 +1,15 @@
 """Fading sums of what each node and each pair has done: what a token's bits leave out."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.streams.arrays import grown
 from driftsim.streams.pairs import Numbers
-from driftsim.streams.snapshots import Snapshot
+
+if TYPE_CHECKING:  # pandas, which `--help` must not load
+    from driftsim.streams.snapshots import Snapshot
 
 Traces = NDArray[np.float32]
 LATE = 0.2
@@ -17,7 +21,7 @@ NODE = EVENTS | {"degree": 0.5, "slow degree": 0.9, "new contacts": 0.8, "window
 PAIR_DECAYS, NODE_DECAYS = (np.array([*kind.values()], np.float32) for kind in (PAIR, NODE))
 
 
-def edge_traces(snapshot: Snapshot) -> Traces:
+def edge_traces(snapshot: "Snapshot") -> Traces:
     """(2E, len(PAIR)) what a snapshot adds to each of its edges, seen from each end in turn."""
     count = len(snapshot.edges)
     added = np.zeros((2 * count, len(PAIR)), np.float32)
