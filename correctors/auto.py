@@ -8,11 +8,11 @@ from driftsim.correctors.contract import Corrector, Marginal, Observation, Windo
 from driftsim.streams.marginals.past import TERMS, Past
 
 # Chosen on source periods alone. The regressions are pulled towards this blend.
-PRIOR = {"lag 1": 0.15, "fast average": 0.2, "average": 0.35, "rescaled forecast": 0.3}
+PRIOR = {"lag 1": 0.12, "fast average": 0.1, "average": 0.2, "rescaled forecast": 0.43, "forecast": 0.15}
 # Four regressions: a long and a short memory, each with a weak and a strong pull, counted in windows.
 FORGETTING = np.array([0.995, 0.995, 0.92, 0.92])[:, None, None]
-PULL = np.array([0.25, 3.5, 0.5, 3.5])[:, None, None]
-FALLBACKS = ("lag 1", "fast average", "average", "rescaled forecast")
+PULL = np.array([0.5, 10.0, 1.5, 10.0])[:, None, None]
+FALLBACKS = ("lag 1", "fast average", "average", "rescaled forecast", "forecast")
 EAGERNESS, MEMORY = 3.0, 0.97
 TINY = 1e-18
 
