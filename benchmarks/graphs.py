@@ -21,6 +21,8 @@ from scipy.stats import ks_2samp
 
 from driftsim.simulator import Deployment, Model, replay, train
 from driftsim.simulator.cli import main as driftsim
+from driftsim.simulator.engine.inputs import prepare
+from driftsim.simulator.settings import Settings
 from driftsim.streams.reading import read_events
 
 SIX = {name: STREAMS[name] for name in STREAMS if name not in ("enron 1d", "wikipedia 6h")}
@@ -58,16 +60,14 @@ def configuration_model(edges: Edges, rng: np.random.Generator) -> Edges:
 def trained(folder: Path, name: str, source: bool) -> tuple[Path, dict[str, Any]]:
     """The model's file, and the options with which to replay it."""
     file, every = SIX[name]
-    path, whole = data_folder() / file, folder / f"{name}.model"
-    if not whole.exists():
-        train(path, whole, every=every, split="60%")
-    if not source:
-        return whole, {"data": path}
-    model, inner = Model.load(whole), folder / f"{name} source.model"
-    end = model.timeline.label(model.timeline.start(model.period.target))
-    if not inner.exists():
-        train(path, inner, every=every, split="55%", end=end)
-    return inner, {"data": path, "end": end}
+    path, model = data_folder() / file, folder / f"{name}{' source' * source}.model"
+    options: dict[str, Any] = {}
+    if source:
+        framing = prepare(path, Settings.of(every=every, split="60%", quiet=True)).framing
+        options["end"] = framing.timeline.label(framing.timeline.start(framing.period.target))
+    if not model.exists():
+        train(path, model, every=every, split="55%" if source else "60%", **options)
+    return model, {"data": path, **options}
 
 
 def one_ahead(file: Path, options: dict[str, Any]) -> pd.DataFrame:
