@@ -68,8 +68,8 @@ def answers() -> list[Any]:
             words={0: ("Steady", "green"), 1: ("Unknown", "text"), 2: ("Changed", "red")},
         ),
         answer(
-            "Can correction help the generator?",
-            "The share of the uncorrected squared error that lies above the estimated floor. Near 0%, the "
+            "Can correction help?",
+            "The share of the generator's squared error that lies above the estimated floor. Near 0%, the "
             "error is what the past does not predict, and correction has little to win.",
             {"Error it could remove, about": f"clamp_min(1 - 1 / {over_bound}, 0)"},
             "percentunit",
@@ -211,11 +211,14 @@ def links() -> list[Any]:
             lines(title, f"{text} Lower is better.", {EACH: pooled(figure, per, LEMD)}, unit)
             for title, (text, figure, per, unit) in corrected.items()
         ),
-        lines(
+        bars(
             "LEMD's error over its bound",
             "The squared error in how many pairs of each kind link, over the estimated floor.",
-            {EACH: gauge("link_corrector_bound_ratio", LEMD)},
-        ).min(0),
+            latest("link_corrector_bound_ratio", LEMD),
+            "none",
+        )
+        .max(3)
+        .decimals(2),
         lines(
             "Mean reciprocal rank",
             "How high each predictor ranks a real partner among 100 others, over the last 10 windows.",

@@ -7,6 +7,7 @@ from pathlib import Path
 from driftsim.correctors.runtime.building import pieces
 from driftsim.correctors.runtime.names import registered
 from driftsim.correctors.runtime.plugins import Spec, label_of
+from driftsim.simulator.analysis.verdict.shipping import RANKINGS, choice
 from driftsim.simulator.runs.framing import Framing
 from driftsim.simulator.runs.model import Model
 from driftsim.simulator.runs.ownership import SUMMARY
@@ -17,7 +18,6 @@ from driftsim.streams.settings import Duration
 from driftsim.streams.timeline import UNITS, Width
 
 Place = str | os.PathLike[str]
-RANKINGS = {"corrector": "ranking", "link_corrector": "link_ranking"}
 
 
 def load_model(model: Model | Place) -> Model:
@@ -33,7 +33,7 @@ def recommended(model: Model | Place, argument: str) -> str:
     if isinstance(model, Model) or not Path(model, SUMMARY).is_file():
         return "auto"
     summary = load_summary(Path(model))
-    if not (name := (summary.get(RANKINGS[argument]) or {}).get("recommended")):
+    if not (name := choice(summary.get(RANKINGS[argument]))):
         return "auto"
     asked = summary["settings"].get(f"{argument}s") or []
     spec = next((spec for spec in asked if "+".join(map(label_of, pieces(spec))) == name), name)

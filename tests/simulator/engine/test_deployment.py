@@ -201,14 +201,14 @@ def test_the_journal_holds_only_what_came_after_the_checkpoint(model, later, tmp
 def test_a_run_folder_ships_the_correctors_that_it_recommends(mail, model, tmp_path):
     result = replay(mail, tmp_path, model, correctors=["anchor(k=3)", Average], link_correctors=["ewma"])
 
-    def recommending(name):
-        result.summary["ranking"]["recommended"] = name
+    def recommending(name, *tied):
+        result.summary["ranking"] = {"best": name, "tied": list(tied), "recommended": None if tied else name}
         result.write_summary(tmp_path)
         with Deployment(tmp_path) as live:
             return list(live.result().correctors.index)
 
     assert recommending("anchor(k=3)") == ["none", "anchor(k=3)", "oracle"]
-    assert recommending(None) == ["none", "auto", "oracle"]
+    assert recommending("anchor(k=3)", "auto") == ["none", "auto", "oracle"]
     with pytest.raises(DriftsimError, match="name it, as in corrector="):
         recommending("Average")
 
