@@ -85,7 +85,7 @@ def answers() -> list[Any]:
             "When the change began, on the stream's own clock. Streams without dates have none.",
             {"change began": f"1000 * {latest('change_time_seconds')}"},
             "time:YYYY-MM-DD HH:mm",
-        ).no_value("No change found"),
+        ).no_value("No date"),
         answer(
             "Are the plug-ins honest?",
             "Whether any corrector or predictor knows the present from somewhere other than the past.",
@@ -102,7 +102,7 @@ def answers() -> list[Any]:
 
 
 def correctors() -> list[Any]:
-    leading = gauge("corrector_leading")
+    leading, marginals = gauge("corrector_leading"), mean("corrector", "brier_marginals")
     errors = {
         "squared_error": ("Squared error", "The squared gap between generated and real marginals"),
         "marginal_error": ("Marginal error", "The absolute gap between generated and real marginals"),
@@ -126,7 +126,7 @@ def correctors() -> list[Any]:
             "generator that knows only the leading corrector's marginals.",
             {
                 EACH: mean("corrector", "brier"),
-                "marginals alone": f"{mean('corrector', 'brier_marginals')} and {leading} == 1",
+                "marginals alone": f"max without (corrector) ({marginals} and {leading} == 1)",
             },
             "sci",
             6,

@@ -1,17 +1,23 @@
 """The manual's code runs, and its links and options exist."""
 
+import json
 import re
+import runpy
 import shlex
 import subprocess
 import sys
+import threading
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from driftsim.simulator import Deployment
 from driftsim.simulator.cli import main, parser
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -42,6 +48,29 @@ def test_the_replay_pages_python_runs(capsys):
     assert "bound_ratio" in capsys.readouterr().out
 
 
+def test_the_shipping_page_goes_from_a_run_to_a_service(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("shipping.md", "python")[0], {})
+    assert "index=51" in capsys.readouterr().out
+    direct = build_opener(ProxyHandler({}))
+    with Deployment("mail-run", lateness="2h", out="state") as live:
+        service = runpy.run_path(ROOT / "docs/examples/service.py")["server"](live, 0)
+        threading.Thread(target=service.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{service.server_port}"
+        events = [{"from": "ann", "to": "bob", "date": day} for day in ("2002-02-01", "2002-02-22 03:00")]
+        assert json.load(direct.open(f"{url}/events", json.dumps(events).encode())) == {
+            "window": 52,
+            "late": 1,
+        }
+        assert json.load(direct.open(f"{url}/recommend?node=ann")) == live.recommend("ann", 5).to_dict(
+            "records"
+        )
+        with pytest.raises(HTTPError, match="400"):
+            direct.open(f"{url}/events", b'[["ann", "bob", "soon"]]')
+        service.shutdown()
+        service.server_close()
+
+
 def commands():
     (action,) = parser()._subparsers._group_actions
     return action.choices
@@ -56,7 +85,7 @@ def test_the_reference_names_every_command_and_option():
         ]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_a_pages_commands_parse_and_its_links_lead_somewhere(page):
     text = page.read_text()
     for block in re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
