@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 SURE, SUSPECT = np.log(150), np.log(15)
 """The log evidence, in any one signal, that raises an alarm, and that forbids the answer `steady`."""
-REACH = 2.6
-"""Standard errors on each side of a shift's estimate: a 99% interval."""
+REACH, NEAR_REACH = 2.6, 2.0
+"""Standard errors on each side of a shift's estimate: at the split, for 99%, and at the dates around it."""
 LONGEST_SOURCE = 2048
 SETTLING = 12
 """Windows at a signal's new level before that becomes its reference."""
@@ -218,9 +218,13 @@ class ChangeDetector:
         brief = max(split, len(enough) - self._horizon.lag) if kind.remembers else split
         reach = REACH * max(errors[split], errors[brief] * enough[brief])
         shifts = dates.size[column, split] + np.array([-reach, reach])
-        # A change just before the split is part of the source period, and hides from that comparison.
-        early = enough & (dates.windows >= self._earliest) & (dates.windows < self._period.target)
-        widest = max(*np.abs(shifts), *(np.abs(dates.size[column, early]) + REACH * errors[early]))
+        # A change some way before or after the split looks smaller from there than it is.
+        near = (
+            enough
+            & (dates.windows >= self._earliest)
+            & (dates.windows <= (self._period.target + self._index) / 2)
+        )
+        widest = max(*np.abs(shifts), *(np.abs(dates.size[column, near]) + NEAR_REACH * errors[near]))
         low, high = (None, None) if kind.scale == "rank" else kind.shifted(before, shifts)
         return {"status": "steady" if widest < kind.large else "unknown", "low": low, "high": high}
 

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from driftsim.models.graphs.triangles import count_triangles
 from driftsim.simulator.analysis.change.features import FeatureMeter
 from driftsim.simulator.analysis.change.memory import FEWEST_KEPT, Floats, Horizon, Keys, Memory
 from driftsim.simulator.analysis.change.signals import CATEGORY, COLUMNS, COUNTS, NAMES, WATCHED_CATEGORIES
 from driftsim.streams.columns import EventColumns
-from driftsim.streams.pairs import pair_keys
 from driftsim.streams.snapshots import Snapshot
 
 if TYPE_CHECKING:
     from driftsim.models.lemd.node_features import NodeFeatures
 
-MOST_PATHS, MOST_WEIGHTS, FEWEST_PATHS = 4096, 2048, 5
+MOST_WEIGHTS, FEWEST_PATHS = 2048, 5
 SHOWN, TESTED, SIZE = range(3)
 """The rows of a reading: a value in its own unit, on the tested scale, and how many things it counts."""
 
@@ -162,22 +162,5 @@ def _shape(edges: NDArray[np.int32], degrees: NDArray[np.int64]) -> Found:
     if paths >= FEWEST_PATHS:
         sharing, size = paths / (len(edges) * (len(edges) - 1) / 2), min(paths, len(edges))
         yield "concentration", sharing, sharing, size
-        closed = min(3 * _triangles(edges) / paths, 1.0)
+        closed = min(3 * count_triangles(edges) / paths, 1.0)
         yield "triangles", closed, closed, size / 3
-
-
-def _triangles(edges: NDArray[np.int32]) -> float:
-    """A triangle closes just one path through its smallest node. Past MOST_PATHS, these are sampled."""
-    first, second = edges.T
-    later = np.bincount(first).cumsum()[first] - np.arange(1, len(edges) + 1)
-    before = later.cumsum() - later
-    if not (total := int(later.sum())):
-        return 0.0
-    picks = (
-        np.arange(total)
-        if total <= MOST_PATHS
-        else np.sort(np.random.default_rng(total).integers(total, size=MOST_PATHS))
-    )
-    one = before.searchsorted(picks, "right") - 1
-    closing, keys = pair_keys(second[one], second[one + 1 + picks - before[one]]), pair_keys(first, second)
-    return total * float(np.mean(keys[keys.searchsorted(closing).clip(max=len(keys) - 1)] == closing))

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,8 +81,9 @@ class Memory:
 
     def _keep(self, index: int, keys: Keys, balances: Floats) -> None:
         size = int(np.count_nonzero(self.holds(self._keys)))
-        # In no order of their own, or the oldest window would always lose the same keys first.
-        order = np.random.default_rng(abs(index)).permutation(len(keys))
+        # A burst must not crowd the memory. Nor may the oldest window always lose the same keys first.
+        most = 1 + int(1.5 * median(len(waiting) for _, waiting, _ in self._waiting))
+        order = np.random.default_rng(abs(index)).permutation(len(keys))[:most]
         keys, balances = np.append(self._keys, keys[order]), np.append(self._balances, balances[order])
         kept = np.flatnonzero(keys <= self._limit)
         if self._filling is None:

@@ -137,9 +137,8 @@ def test_a_sample_of_the_pairs_finds_a_rewiring_and_the_state_stops_growing(watc
     assert sizes[1] < 1.02 * sizes[0]
 
 
-@pytest.mark.parametrize(("nodes", "tolerance"), [(30, 1e-9), (200, 0.1)], ids=["counted", "sampled"])
-def test_a_windows_readings_agree_with_networkx(watching, snapshot, nodes, tolerance):
-    graph, detector = nx.gnp_random_graph(nodes, 0.15, seed=0, directed=True), watching(40).detector
+def test_a_windows_readings_agree_with_networkx(watching, snapshot):
+    graph, detector = nx.gnp_random_graph(30, 0.15, seed=0, directed=True), watching(40).detector
     detector.update(snapshot(0, *np.transpose(graph.edges)))
     edges = graph.to_undirected()
     expected = {
@@ -148,7 +147,7 @@ def test_a_windows_readings_agree_with_networkx(watching, snapshot, nodes, toler
         "reciprocity": graph.size() / edges.size() - 1,
         "concentration": nx.density(nx.line_graph(edges)),
     }
-    assert {name: detector.readings[name] for name in expected} == pytest.approx(expected, rel=tolerance)
+    assert {name: detector.readings[name] for name in expected} == pytest.approx(expected)
 
 
 def test_a_steps_size_is_that_of_generalised_least_squares(monkeypatch):
