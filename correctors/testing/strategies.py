@@ -16,7 +16,7 @@ from driftsim.streams.columns import EventColumns
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.synthetic.edges import ORIGIN
 from driftsim.streams.timeline import DAY
-from driftsim.streams.tokens.context import Context, pool_features
+from driftsim.streams.tokens.context import PLACE_INPUTS, Context, pool_features
 from driftsim.streams.tokens.layout import Layout
 from driftsim.streams.tokens.settings import TokenSettings
 
@@ -122,7 +122,9 @@ class Stream:
             start, left = ORIGIN + index * DAY, self.source - index
             part = "target" if left <= 0 else {1: "calibration", 2: "stopping"}.get(left, "training")
             features = pool_features(np.zeros(POOL), start, DAY)
-            context = Context(frozen(packed), DEFAULTS.history, frozen(features))
+            places = np.bitwise_count(packed[:, : self.nodes, None]).repeat(len(PLACE_INPUTS), axis=2)
+            arrays = features, np.log1p(places, dtype=np.float32), packed[:, 2 * self.nodes - 1 :]
+            context = Context(frozen(packed), DEFAULTS.history, *map(frozen, arrays))
             side = frozen((index % (3 + np.arange(self.covariates)) == 0).astype(float))
             centres = frozen(np.array([f"n{row:02}" for row in range(POOL)], object))
             window = Window(index, start, start + DAY, part, frozen(forecast), context, side, seed, centres)
@@ -150,11 +152,8 @@ def with_changing_pool(observation: Observation) -> Observation:
     """As in a real stream: other centres in each window, and not always as many."""
     window = observation.window
     rows = np.arange(POOL * (1 + window.index % 2)) % POOL
-    context = Context(
-        frozen(window.context.packed[rows]), DEFAULTS.history, frozen(window.context.features[rows])
-    )
     centres = frozen(np.array([f"n{window.index + row:02}" for row in range(len(rows))], object))
-    window = replace(window, context=context, centres=centres)
+    window = replace(window, context=window.context[rows], centres=centres)
     return Observation(window, frozen(observation.tokens[rows]), observation.marginal)
 
 

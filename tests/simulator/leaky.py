@@ -5,6 +5,10 @@ import numpy as np
 from driftsim.correctors import Corrector
 from driftsim.correctors.auto import Auto
 from driftsim.correctors.persistence import Persistence
+from driftsim.correctors.runtime.building import build_correctors
+from driftsim.correctors.runtime.group import CorrectorGroup
+from driftsim.simulator.analysis.bound.estimator import BoundEstimator
+from driftsim.simulator.analysis.bound.leaks import LeakWatch
 
 
 class Analogue(Corrector):
@@ -106,3 +110,27 @@ def planted(observations):
         "by count, with an analogue": Leak(dict(enumerate(by_index.values())), 0.3, Analogue, "count"),
         "by heart": ByHeart(by_index),
     }
+
+
+class Watched:
+    """Correctors, the bound and the watch for leaks, as a task drives them."""
+
+    def __init__(self, correctors, slots):
+        self.group = CorrectorGroup(build_correctors(correctors), None)
+        self.estimator = BoundEstimator(slots, 0, len(self.group.names))
+        self.leaks = LeakWatch(self.group, self.estimator)
+
+    def run(self, observations):
+        for observation in observations:
+            window = observation.window
+            self.group.predict(window)
+            self.group.peek(observation)
+            targets = [each.target for each in self.group.corrections(self.group.names).values()]
+            probes = [window.forecast if target is None else target for target in targets]
+            counted = window.part == "target"
+            self.estimator.update(
+                window.index, observation.marginal, window.forecast, np.empty(0), probes, counted
+            )
+            self.group.learn(observation)
+            self.leaks.update(observation)
+        return self.leaks.foresight()

@@ -58,10 +58,10 @@ def test_seasons_count_in_window_index_across_missing_windows():
     [
         None,
         lambda x: np.where(x[0] > 0, 0.5 * x[0] - 2, 0.4 * x[0] + 2),
-        lambda x: 3 * np.cos(x[1]),
+        lambda x: 3 * np.cos(x[4]),
         lambda x: 4 * np.tanh(x[0] * x[1] / 3),
     ],
-    ids=["sine", "threshold", "second lag", "product"],
+    ids=["sine", "threshold", "fifth lag", "product"],
 )
 def test_the_estimate_is_near_the_truth_on_a_nonlinear_process(law):
     process = marginal_process("nonlinear", 200, 12, law=law)
@@ -90,7 +90,7 @@ def test_a_relative_bound_hears_the_smallest_slot_as_well_as_the_largest():
 
 
 def test_a_forecast_that_knows_the_conditional_mean_removes_the_overshoot():
-    process = marginal_process("nonlinear", 100, 12, law=lambda x: 2 * np.sin(1.5 * x[5]))
+    process = marginal_process("nonlinear", 100, 12, law=lambda x: 2 * np.sin(1.5 * np.roll(x[0], 1)))
     assert estimate_bound(process.marginals).low > 1.5 * process.variance
     assert estimate_bound(process.marginals, process.expected).variance == pytest.approx(
         process.variance, rel=0.1

@@ -7,11 +7,7 @@ import pytest
 
 from driftsim.correctors import Observation, Window
 from driftsim.correctors.persistence import Persistence
-from driftsim.correctors.runtime.building import build_correctors
-from driftsim.correctors.runtime.group import CorrectorGroup
 from driftsim.simulator import replay
-from driftsim.simulator.analysis.bound.estimator import BoundEstimator
-from driftsim.simulator.analysis.bound.leaks import LeakWatch
 from driftsim.streams.state import State
 from driftsim.streams.synthetic.processes import marginal_process
 from driftsim.streams.tokens.context import Context
@@ -36,26 +32,8 @@ def nonlinear(seed=0):
     return observed(level + np.random.default_rng(seed).normal(0, 0.01, (160, SLOTS)))
 
 
-class Watched:
-    def __init__(self, correctors):
-        self.group = CorrectorGroup(build_correctors(correctors), None)
-        self.estimator = BoundEstimator(SLOTS, 0, len(self.group.names))
-        self.leaks = LeakWatch(self.group, self.estimator)
-
-    def run(self, observations):
-        for observation in observations:
-            window = observation.window
-            self.group.predict(window)
-            self.group.peek(observation)
-            targets = [each.target for each in self.group.corrections(self.group.names).values()]
-            probes = [window.forecast if target is None else target for target in targets]
-            counted = window.part == "target"
-            self.estimator.update(
-                window.index, observation.marginal, window.forecast, np.empty(0), probes, counted
-            )
-            self.group.learn(observation)
-            self.leaks.update(observation)
-        return self.leaks.foresight()
+def watch(correctors):
+    return leaky.Watched(correctors, SLOTS)
 
 
 def suspected(found):
@@ -66,23 +44,21 @@ def suspected(found):
 def test_every_planted_leak_is_flagged_and_no_honest_nonlinear_corrector(seed):
     observations = nonlinear(seed)
     leaks = leaky.planted(observations)
-    found = Watched({"analogue": leaky.Analogue, "polynomial": leaky.Standardising, **leaks}).run(
-        observations
-    )
+    found = watch({"analogue": leaky.Analogue, "polynomial": leaky.Standardising, **leaks}).run(observations)
     assert min(found["analogue"].share, found["polynomial"].share) > 0.15
     assert suspected(found) == list(leaks)
 
 
 def test_a_memory_longer_than_the_bounds_is_no_leak():
     rows = np.tile(np.random.default_rng(0).uniform(0.3, 0.7, (175, SLOTS)), (2, 1))
-    found = Watched({"echo": leaky.Echo(175)}).run(observed(rows)[:240])
+    found = watch({"echo": leaky.Echo(175)}).run(observed(rows)[:240])
     assert found["echo"].share > 0.9
     assert not suspected(found)
 
 
 def test_to_know_the_week_is_no_leak():
     process = marginal_process("seasonal", 70, SLOTS)
-    found = Watched({"week": leaky.KnowsTheWeek(process.expected[:7])}).run(observed(process.marginals))
+    found = watch({"week": leaky.KnowsTheWeek(process.expected[:7])}).run(observed(process.marginals))
     assert found["week"].share > 0.05
     assert not suspected(found)
 
@@ -90,7 +66,7 @@ def test_to_know_the_week_is_no_leak():
 def test_a_leak_that_starts_after_a_corrector_was_cleared_is_flagged():
     observations = nonlinear()
     late = {each.window.index: each.marginal for each in observations[125:]}
-    watched = Watched({"late": leaky.Leak(late, 0.9, leaky.Analogue)})
+    watched = watch({"late": leaky.Leak(late, 0.9, leaky.Analogue)})
     assert not suspected(watched.run(observations[:125]))
     assert suspected(watched.run(observations[125:])) == ["late"]
 
@@ -103,7 +79,7 @@ def test_only_a_corrector_with_foresight_is_copied_and_the_copy_leaves_no_trace(
             made.append(self)
 
     leaky.SharesItsPast.past = []
-    found = Watched({"plain": Plain, "shares": leaky.SharesItsPast, "own": leaky.Analogue}).run(nonlinear())
+    found = watch({"plain": Plain, "shares": leaky.SharesItsPast, "own": leaky.Analogue}).run(nonlinear())
     assert len(made) == 1
     assert len(leaky.SharesItsPast.past) == 160
     assert found["shares"].share == pytest.approx(found["own"].share)
@@ -112,13 +88,13 @@ def test_only_a_corrector_with_foresight_is_copied_and_the_copy_leaves_no_trace(
 def test_a_leak_whose_copy_cannot_run_is_still_flagged():
     observations = nonlinear()
     licences = iter([leaky.planted(observations)["half the answer"]])
-    assert suspected(Watched({"once": lambda: next(licences)}).run(observations)) == ["once"]
+    assert suspected(watch({"once": lambda: next(licences)}).run(observations)) == ["once"]
 
 
 def test_a_resumed_watch_reaches_the_same_findings():
     observations = nonlinear()
     correctors = {"analogue": leaky.Analogue, "leak": leaky.planted(observations)["clean 2%"]}
-    whole, resumed = Watched(correctors), Watched(correctors)
+    whole, resumed = watch(correctors), watch(correctors)
     states = [State([each.group, each.estimator, each.leaks]) for each in (whole, resumed)]
     whole.run(observations[:85])
     for observation in observations[:85]:

@@ -12,15 +12,14 @@ KEPT = 320
 FEWEST = 30
 LONGEST_PAUSE = 64
 SEARCHED_SLOTS = 12
-INPUTS = ("lag 1", "lag 2", "lag 3", "forecast", "season mean")
-# A shape is a sum of splines. Each names its inputs, and how many basis functions each of them has.
+LAGS = tuple(f"lag {lag}" for lag in range(1, 9))
+INPUTS = (*LAGS, "forecast", "season mean")
+STRAIGHT = (*LAGS[:3], "forecast", "season mean", "level")
+"""What every fit has a slope for. The level is the sum of the last window's slots."""
 Shape = tuple[dict[str, int], ...]
-SHAPES: tuple[Shape, ...] = (
-    ({"lag 1": 6},),
-    ({"lag 1": 11},),
-    ({"lag 1": 22},),
-    ({"lag 2": 11},),
-    ({"level": 11},),
+"""A sum of splines. Each names its inputs, and how many basis functions each of them has."""
+COARSE, MEDIUM, FINE = 6, 11, 22
+SEVERAL_LAGS: tuple[Shape, ...] = (
     ({"lag 1": 9}, {"lag 2": 9}, {"lag 3": 9}),
     ({"lag 1": 4, "lag 2": 4},),
     ({"lag 1": 7, "lag 2": 7},),
@@ -42,8 +41,12 @@ class Curves:
         """Which rows the bound covers, and `_settled` does not yet."""
         self._settled, self._due = 0.0, 0
 
-    def add(self, marginal: Table, regressors: dict[str, Table], weights: Table, counted: bool) -> None:
-        self._rows.append(np.array([weights, marginal, *(regressors[name] for name in INPUTS)]))
+    def add(
+        self, marginal: Table, lags: list[Table], others: dict[str, Table], weights: Table, counted: bool
+    ) -> None:
+        self._rows.append(
+            np.array([weights, marginal, *lags, *(others[name] for name in INPUTS[len(LAGS) :])])
+        )
         self._counted.append(counted)
 
     def is_due(self, windows: int) -> bool:
@@ -66,28 +69,33 @@ class Curves:
 def _search(rows: Table) -> Shape | None:
     """The best shape on the slots that vary most, if it predicts left-out windows better than a line does."""
     slots = np.argsort(-rows[1].std(1) * rows[0, :, -1], kind="stable")[:SEARCHED_SLOTS]
-    straight, best, least = _fit(rows, (), slots)[1], None, np.inf
-    for shape in SHAPES:
+    straight = _fit(rows, (), slots)[1]
+
+    def judged(shape: Shape) -> tuple[bool, float, Shape]:
         squares, left_out = _fit(rows, shape, slots)
         # The first sum alone would favour the most pliant shape, and the second the stiffest.
         size = squares.sum() ** 0.75 * left_out.sum() ** 0.25
-        if size < least and Mean.of(straight - left_out).interval()[0] > 0:
-            best, least = shape, size
-    return best
+        return not Mean.of(straight - left_out).interval()[0] > 0, size, shape
+
+    tried = [judged(({name: MEDIUM},)) for name in (*LAGS, "level")]
+    (name,) = min(tried, key=lambda each: each[1])[2][0]
+    tried += map(judged, (({name: COARSE},), ({name: FINE},), *SEVERAL_LAGS))
+    no_better, _, shape = min(tried, key=lambda each: each[:2])
+    return None if no_better else shape
 
 
 def _fit(rows: Table, shape: Shape, slots: NDArray[np.int64] | slice) -> tuple[Table, Table]:
     """By window: the residual times that of a fit without the window, and the square of the latter."""
     weights, output, *inputs = rows[:, slots]
     level = np.broadcast_to(rows[0, :, -1] @ rows[2], output.shape)
-    named = dict(zip((*INPUTS, "level"), map(_unit, (*inputs, level)), strict=True))
-    columns = [np.stack([np.ones_like(output), *named.values()], axis=2)]
+    named = dict(zip((*INPUTS, "level"), (*inputs, level), strict=True))
+    columns = [np.stack([np.ones_like(output), *(_unit(named[name]) for name in STRAIGHT)], axis=2)]
     for term in shape:
-        columns.append(reduce(_products, (_spline(named[name], size) for name, size in term.items())))
+        columns.append(reduce(_products, (_spline(_unit(named[name]), size) for name, size in term.items())))
     design, output = np.concatenate(columns, axis=2), output - output.mean(1, keepdims=True)
     # Only a fine spline has cells with too few windows in them.
-    fine = any(size > 6 for term in shape for size in term.values())
-    ridge = np.where(np.arange(design.shape[2]) <= len(named), 1e-6, RIDGE if fine else RIDGE / 100)
+    fine = any(size > COARSE for term in shape for size in term.values())
+    ridge = np.where(np.arange(design.shape[2]) <= len(STRAIGHT), 1e-6, RIDGE if fine else RIDGE / 100)
     solved = design @ np.linalg.inv(design.mT @ design + np.diag(ridge))
     residuals = weights * (output - (solved @ (design.mT @ output[..., None]))[..., 0])
     left_out = residuals / np.maximum(1 - np.einsum("swk,swk->sw", solved, design), 1e-3)

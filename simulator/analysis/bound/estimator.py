@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from driftsim.simulator.analysis.bound.batches import Batches, Fit
-from driftsim.simulator.analysis.bound.curves import Curves
+from driftsim.simulator.analysis.bound.curves import LAGS, Curves
 from driftsim.simulator.analysis.bound.effects import SEASONS, Levels, Means, Trends
 from driftsim.simulator.analysis.bound.foresight import Foresight, measure
 from driftsim.simulator.analysis.uncertainty import Mean
@@ -83,7 +83,8 @@ class BoundEstimator:
                 if self._spread
                 else np.ones(self._slots)
             )
-            self._curves.add(marginal, regressors, weights, counted)
+            lags = [self.past.lag(index, 1 + back)[0] for back in range(len(LAGS))]
+            self._curves.add(marginal, lags, regressors, weights, counted)
             known = np.array([marginal, *regressors.values()])
             self.latest = Columns(index, known, np.reshape(probes, (-1, self._slots)), weights, counted)
             if counted:
