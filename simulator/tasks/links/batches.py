@@ -58,7 +58,7 @@ class BatchWatch:
         self._noise = max(self._noise, float(np.abs(first - again).max()))
         mantissas = np.frexp(np.r_[first, among])[0]
         rounding = ROUNDING if (mantissas * 2**11 % 1).any() else HALF_ROUNDING
-        odd = np.abs(first - among) > rounding * (np.abs(first) + spread) + 10 * self._noise
+        odd = np.abs(first - among) > rounding * (np.abs(first) + spread) + 2 * self._noise
         # Rounding can tip a pair or two over a threshold inside the model, but not window after window.
         self._odd_windows += int(odd.sum() >= 4)
         return self._odd_windows >= 2 or odd.sum() >= max(3, len(odd) / 2)

@@ -14,7 +14,7 @@ from driftsim.simulator.analysis.bound.leaks import LeakWatch
 from driftsim.simulator.engine.task import Row, Span
 from driftsim.simulator.tasks.links.aiming import Aim, aim
 from driftsim.simulator.tasks.links.calibration import Calibration
-from driftsim.simulator.tasks.links.exam import Exam
+from driftsim.simulator.tasks.links.exam import RANKING, Exam
 from driftsim.simulator.tasks.links.segments import SEGMENTS, Floats, Sample
 from driftsim.streams.arrays import window_rng
 from driftsim.streams.errors import DriftsimError
@@ -188,13 +188,13 @@ class Corrected:
         models = {id(each.model): each.model for each in now.corrections.values()}
         asked = {key: self.calibrated(models[key], own) for key, own in scores.items()}
         for name, correction in now.corrections.items():
-            own, key, mrr = self.aim(name), id(correction.model), None
+            own, key, ranks = self.aim(name), id(correction.model), dict.fromkeys(RANKING)
             loss = revealed.unlinked @ np.logaddexp(0, now.log_odds[key] + own.shifts[sample.segments])
             if exam := revealed.exam:
                 log_odds, linked = asked[key] + own.shifts[revealed.segments], exam.links > 0
                 loss += exam.links[linked] @ np.logaddexp(0, -log_odds[linked])
                 # Unshifted, the bare scores rank alike, and no rounding makes ties among them.
-                mrr = exam.mrr("links", scores[key] if correction.target is None else log_odds)
+                ranks = exam.ranking("links", scores[key] if correction.target is None else log_odds)
             expected = float(own.rates @ now.opening.sizes)
             figures[name] = {
                 "links": links,
@@ -202,7 +202,7 @@ class Corrected:
                 "loss": float(loss),
                 "log_loss": float(loss) / links if links else None,
                 "count_error": abs(expected - links) / links if links else None,
-                "mrr": mrr,
+                **ranks,
             }
         return figures
 

@@ -15,6 +15,7 @@ from driftsim.streams.pairs import Numbers, pair_keys
 from driftsim.streams.snapshots import SIDES, Snapshot
 
 SEPARATION = ("auc_random", "auc_historical", "ap_random", "ap_historical")
+RANKING = ("mrr", *SEPARATION)
 
 
 @dataclass(frozen=True)
@@ -95,21 +96,23 @@ class Exam:
         places = np.unique(np.concatenate(list(self._labelled.values())))
         return places[self.links[places] == 0]
 
-    def mrr(self, task: str, scores: Floats) -> float | None:
-        weights = self._queries[task].weights
-        return float(weights @ self._reciprocal_ranks(task, scores) / weights.sum()) if len(weights) else None
-
-    def figures(self, task: str, scores: Floats | None) -> Row:
-        """A row of predictions.csv, but for the log loss, which needs more than ranks."""
-        drawn, figures = self.drawn[task], dict.fromkeys(("mrr", "log_loss", *SEPARATION))
-        figures["mrr"] = None if scores is None else self.mrr(task, scores)
-        positive, places = drawn.kinds == 0, self._labelled[task]
+    def ranking(self, task: str, scores: Floats | None) -> Row:
+        """The figures that depend on ranks alone."""
+        drawn, figures, weights = self.drawn[task], dict.fromkeys(RANKING), self._queries[task].weights
+        if scores is None:
+            return figures
+        if len(weights):
+            figures["mrr"] = float(weights @ self._reciprocal_ranks(task, scores) / weights.sum())
+        own = scores[self._labelled[task]]
         for place, kind in enumerate(KINDS[1:], 1):
-            if scores is not None and (negative := drawn.kinds == place).any():
-                own = scores[places[positive]], scores[places[negative]]
-                figures[f"auc_{kind}"], figures[f"ap_{kind}"] = auc_and_ap(*own)
-        counts = {"edges": drawn.eligible + drawn.left_out, "left_out": drawn.left_out}
-        return {**figures, "positives": int(positive.sum()), **counts}
+            if (negative := drawn.kinds == place).any():
+                figures[f"auc_{kind}"], figures[f"ap_{kind}"] = auc_and_ap(own[drawn.kinds == 0], own[negative])
+        return figures
+
+    def counts(self, task: str) -> Row:
+        drawn = self.drawn[task]
+        edges = drawn.eligible + drawn.left_out
+        return {"positives": int((drawn.kinds == 0).sum()), "edges": edges, "left_out": drawn.left_out}
 
     def edge_errors(self, scores: Floats) -> Floats:
         """For each of the snapshot's edges, 1 less its mean reciprocal rank; NaN if it was not ranked."""

@@ -1,4 +1,4 @@
-"""Catching a predictor that reads the answers from elsewhere, with a copy that is shown next to nothing.
+"""Catching a predictor that reads the answers from elsewhere, with a copy that has only a stale past.
 
 The copy runs a few windows behind, and is asked about the same links in window after window. What it knows
 for good, such as groups of nodes, moves no score. What it knows of a cycle moves a score again one period
@@ -8,6 +8,7 @@ just in time, and at no later lag.
 
 from array import array
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,14 +23,18 @@ from driftsim.streams.snapshots import Snapshot
 BEHIND, AFTER, LONG_AFTER = 4, 8, 170
 """In windows. Most links are followed until AFTER their own, and a few for as long as a week of hours."""
 FOLLOWED, FOLLOWED_LONG = 48, 8
-FEWEST_WINDOWS, LEAST_RISE, LEVEL = 5, 0.02, 0.999
+FEWEST_WINDOWS, LEAST_RISE, CLEAR_LEAD, LEVEL = 5, 0.02, 0.2, 0.999
 
 
 class Placebo:
-    def __init__(self, copy: RunningPredictor) -> None:
-        self.copy = copy
+    def __init__(self, copy: RunningPredictor, training: list[Snapshot]) -> None:
+        edges = np.cumsum([0, *(len(snapshot.edges) for snapshot in training)])
+        self.copy, self._whole = copy, max(2, int(edges.searchsorted(edges[-1] / 2)))
+        """The copy is fitted to the windows with the first half of the training edges, and sees those whole."""
+        copy.fit(training[: self._whole])
         self._coming: deque[tuple[Snapshot, int]] = deque()
         """What the copy will be shown, each with the memory's tick from before that window."""
+        self._first_pair: NDArray[np.object_] | None = None
         self._pairs = np.empty((0, 2), object)
         self._lags, self._last_lags = np.empty(0, np.int64), np.empty(0, np.int64)
         """How many windows the copy is past each pair's link, and how far the pair is followed."""
@@ -44,7 +49,7 @@ class Placebo:
         """Before the memory has observed the snapshot. Its links are followed only if `follow`."""
         if self.copy.failure:
             return
-        self._coming.append((_introductions(snapshot, links), links.memory.tick))
+        self._coming.append((self._thinned(snapshot, links), links.memory.tick))
         if len(self._coming) > BEHIND:
             shown, tick = self._coming.popleft()
             if follow:
@@ -62,9 +67,11 @@ class Placebo:
                 mean.value > LEAST_RISE and mean.interval(level)[0] > 0
                 for mean, level in ((Mean.of(rises), 0.95), (Mean.of(rises - after), LEVEL))
             )
-            if clear and not self._recurs(early):
+            # What it remembers from `fit` can serve it for a period or so, but does not last.
+            lasts = rises[len(rises) // 2 :].mean() > LEAST_RISE
+            if clear and lasts and not self._recurs(early):
                 return (
-                    "a copy of it that was shown almost none of the past still raised its scores for links "
+                    "a copy of it that was shown nothing of the recent past still raised its scores for links "
                     "just before they came. It seems to read the answers from elsewhere: look for a join or "
                     "a lookup that is a window off."
                 )
@@ -72,13 +79,33 @@ class Placebo:
 
     def _recurs(self, early: int) -> bool:
         """Whether some later lag has a clear rise, over which the early one has no clear lead."""
-        counts, totals, squares = self._later[:, self._later[0, :, 0] > 0][..., [0, 1 + early]]
+        counts, totals, squares = self._later[:, self._later[0, :, 0] >= FEWEST_WINDOWS - 1][..., [0, 1 + early]]
         means = totals / counts
         # The longest lags have been seen too seldom to have a spread of their own.
         spreads = (squares - totals * means).clip(0)
         pooled = spreads.sum(axis=0) / (counts - 1).sum(axis=0).clip(1)
         (rises, leads), errors = means.T, np.sqrt((spreads + 3 * pooled) / (counts + 2) / counts).T
-        return bool(((rises > LEAST_RISE + 3.5 * errors[0]) & (leads < LEAST_RISE + 3 * errors[1])).any())
+        small = leads < np.maximum(LEAST_RISE, np.minimum(3 * errors[1], CLEAR_LEAD * rises))
+        return bool(((rises > np.maximum(LEAST_RISE / 2, 2 * errors[0])) & small).any())
+
+    def _thinned(self, snapshot: Snapshot, links: WindowLinks) -> Snapshot:
+        """Only the edges that bring a node, so that the copy knows every id.
+
+        If none does, the last edge is given to the stream's first pair: time moves, and nothing else is told.
+        """
+        if not len(snapshot.edges):
+            return snapshot
+        if self._first_pair is None:
+            self._first_pair = snapshot.pairs[0]
+        if snapshot.index < self._whole:
+            return snapshot
+        new = np.zeros(len(snapshot.nodes), bool)
+        new[links.positions[links.ends < 0]] = True
+        if new.any():
+            return snapshot.with_edges(new[snapshot.edges].any(axis=1))
+        last = snapshot.with_edges(np.arange(len(snapshot.edges)) == snapshot.event_edges[-1])
+        details = last.details and replace(last.details, ids=self._first_pair)
+        return replace(last, nodes=self._first_pair, details=details)
 
     def _follow(self, pairs: NDArray[np.object_]) -> None:
         count = len(pairs)
@@ -106,17 +133,6 @@ class Placebo:
         kept = self._lags < self._last_lags
         self._pairs, self._scores, self._early = self._pairs[kept], scores[kept], self._early[kept]
         self._lags, self._last_lags = self._lags[kept] + 1, self._last_lags[kept]
-
-
-def _introductions(snapshot: Snapshot, links: WindowLinks) -> Snapshot:
-    """Only the edges that bring a node, so that the copy knows every id, and the last, so that time moves."""
-    if not len(snapshot.edges):
-        return snapshot
-    new = np.zeros(len(snapshot.nodes), bool)
-    new[links.positions[links.ends < 0]] = True
-    kept = new[snapshot.edges].any(axis=1)
-    kept[snapshot.event_edges[-1]] = True
-    return snapshot.with_edges(kept)
 
 
 def _surprises(links: WindowLinks, tick: int, rng: np.random.Generator) -> NDArray[np.object_]:

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable
 
 from driftsim.simulator.engine.task import Row
-from driftsim.simulator.tasks.links.exam import SEPARATION
+from driftsim.simulator.tasks.links.exam import RANKING, SEPARATION
 
 UNSCORABLE = 0.95
 """With this share of edges left out, the rest says nothing about the stream."""
@@ -21,8 +21,11 @@ class Means:
             totals, weights = self._sums.get(name, (0.0, 0.0))
             self._sums[name] = totals + total, weights + weight
 
-    def add_mean(self, name: str, value: float | None, weight: float) -> None:
-        self.add(name, None if value is None else value * weight, weight)
+    def add_ranking(self, row: Row, links: int) -> None:
+        """MRR is a mean over links, and AUC and AP over windows."""
+        self.add("mrr", None if row["mrr"] is None else row["mrr"] * links, links)
+        for name in SEPARATION:
+            self.add(name, row[name])
 
     def of(self, names: Iterable[str]) -> Row:
         sums = {name: self._sums.get(name, (0.0, 0.0)) for name in names}
@@ -30,16 +33,14 @@ class Means:
 
 
 class RankTally:
-    """What depends on ranks alone, for one task. MRR is a mean over links, and AUC and AP over windows."""
+    """What depends on ranks alone, for one task."""
 
     def __init__(self) -> None:
         self._means = Means()
         self._windows = self._positives = 0
 
     def add(self, row: Row) -> None:
-        for name in SEPARATION:
-            self._means.add(name, row[name])
-        self._means.add_mean("mrr", row["mrr"], row["edges"] - row["left_out"])
+        self._means.add_ranking(row, row["edges"] - row["left_out"])
         self._means.add("left_out_share", row["left_out"], row["edges"])
         self._windows += any(row[name] is not None for name in SEPARATION)
         self._positives += row["positives"]
@@ -50,8 +51,7 @@ class RankTally:
         return share is not None and share < UNSCORABLE
 
     def figures(self, withheld: bool = False) -> Row:
-        names = ("mrr", *SEPARATION)
-        means = self._means.of(names) if self.scorable and not withheld else dict.fromkeys(names)
+        means = self._means.of(RANKING) if self.scorable and not withheld else dict.fromkeys(RANKING)
         counts = {"windows": self._windows, "positives": self._positives}
         return means | counts | self._means.of(["left_out_share"])
 
@@ -59,7 +59,7 @@ class RankTally:
 class CorrectorTally:
     """Every window counts, empty ones too: a corrector is not told which those will be."""
 
-    FIGURES = ("log_loss", "count_error", "mrr")
+    FIGURES = ("log_loss", "count_error", *RANKING)
 
     def __init__(self) -> None:
         self.means = Means()
@@ -70,7 +70,7 @@ class CorrectorTally:
         """`ranked` is how many links the row's MRR stands for."""
         self.means.add("log_loss", row["loss"], row["links"])
         self.means.add("count_error", abs(row["expected"] - row["links"]), row["links"])
-        self.means.add_mean("mrr", row["mrr"], ranked)
+        self.means.add_ranking(row, ranked)
         self.losses.append(row["loss"] / (1 + row["links"]) ** 0.5)
 
 

@@ -197,7 +197,8 @@ class LinkTask(Answers, Task):
         bare = {name: scores.get(name, {}).get(id(own.predictor)) for name, own in self.predictors.items()}
         for task in self._tasks:
             for name in [name for name in bare if name not in self.failures]:
-                row = {"task": task, "predictor": name, **exam.figures(task, bare[name])}
+                row = {"task": task, "predictor": name, "log_loss": None}
+                row |= exam.ranking(task, bare[name]) | exam.counts(task)
                 self._tallies[name].tasks[task].add(row)
                 record.rows.setdefault("predictions", []).append(row)
         if self._settings.prediction.save_pairs and len(exam.ends):

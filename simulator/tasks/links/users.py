@@ -23,9 +23,8 @@ _TAKEN_NAMES = ("lemd", "edgebank", "decayed_count", "window", "source", "target
 class UserPredictor:
     def __init__(self, spec: Any, memory: GraphMemory, training: list[Snapshot]) -> None:
         self._memory, self.batches = memory, BatchWatch()
-        self.running, self.placebo = create_predictor(spec), Placebo(create_predictor(spec))
-        for copy in (self.running, self.placebo.copy):
-            copy.fit(list(training))
+        self.running, self.placebo = create_predictor(spec), Placebo(create_predictor(spec), training)
+        self.running.fit(list(training))
 
     @property
     def leak_reason(self) -> str | None:
