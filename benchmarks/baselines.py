@@ -1,21 +1,14 @@
 """What a careful programmer would write first, to time driftsim against."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
 from heapq import nsmallest
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from river import stats, utils
-from scipy.special import expit
 
-from driftsim.models.generator.network import MaskedGenerator
-from driftsim.models.generator.sampling import ordered_blocks
 from driftsim.streams.snapshots import Snapshot
-from driftsim.streams.tokens.context import Context, pool_features
 from driftsim.streams.tokens.layout import Layout
 
 N, L, POOL = 16, 8, 1500
@@ -86,82 +79,3 @@ def raphtory_egos(snapshots: list[Snapshot]) -> int:
         for node in view.nodes:
             count += bool(list(view.subgraph([node, *node.neighbours]).edges.id))
     return count
-
-
-class PerSlot:
-    """A corrector from one river statistic for each slot."""
-
-    def __init__(self, make: Callable[[], Any], read: Callable[[Any], float] = lambda s: s.get()) -> None:
-        self.slots, self.read = [make() for _ in range(LAYOUT.slots)], read
-
-    def predict(self) -> NDArray[np.float64]:
-        return np.clip([self.read(slot) or 0.0 for slot in self.slots], 0, 1)
-
-    def update(self, marginal: NDArray[np.float64]) -> None:
-        for slot, value in zip(self.slots, marginal.tolist(), strict=True):
-            slot.update(value)
-
-
-def sample(
-    generator: MaskedGenerator, context: Context, target: NDArray | None, seed: int
-) -> NDArray[np.bool_]:
-    """The same ordered sampler, on the whole pool at each step, with the history encoded each time."""
-    rng, size = np.random.default_rng(seed), len(context)
-    revealed, counts = (
-        np.zeros((size, LAYOUT.slots), np.int8),
-        None if target is None else LAYOUT.feasible(target) * size,
-    )
-    for block in ordered_blocks(LAYOUT, 6, rng):
-        logits = generator.logits(generator.encode(context), revealed)[:, block]
-        possible = LAYOUT.possible(revealed > 0)[:, block] | (block == 0)
-        p = expit(logits) * possible
-        for _ in range(0 if counts is None else 12):
-            gap = np.minimum(counts[block], possible.sum(0)) - p.sum(0)
-            if np.abs(gap).max() < 0.01:
-                break
-            logits = logits + np.clip(gap / ((p * (1 - p)).sum(0) + 1e-9), -3, 3)
-            p = expit(logits) * possible
-        ends = p.cumsum(0) + rng.random(len(block))
-        revealed[:, block] = np.where(np.floor(ends) > np.floor(ends - p), 1, -1)
-        revealed[:, LAYOUT.spokes] = revealed[:, LAYOUT.contacts]
-    return revealed > 0
-
-
-class Straightforward:
-    """A replay with five cheap correctors. It leaves out the bound, the loss and the run folder."""
-
-    def __init__(
-        self, generator: MaskedGenerator, source: Iterable[Snapshot], joint: NDArray, seconds: float | None
-    ) -> None:
-        self.generator, self.joint, self.seconds, self.tokeniser = generator, joint, seconds, PlainTokeniser()
-        self.correctors = [
-            PerSlot(lambda: stats.EWMean(1.0)),
-            PerSlot(lambda: stats.EWMean(0.3)),
-            PerSlot(lambda: utils.Rolling(stats.Mean(), 8)),
-            PerSlot(lambda: utils.Rolling(stats.Mean(), 4)),
-            PerSlot(
-                lambda: utils.Rolling(stats.Mean(), 2),
-                lambda s: s.window and 2 * s.window[-1][0][0] - s.window[0][0][0],
-            ),
-        ]
-        for snapshot in source:
-            self.tokeniser.step(snapshot)
-
-    def step(self, snapshot: Snapshot) -> list[tuple[float, ...]]:
-        histories, real = self.tokeniser.step(snapshot)
-        if not len(real):
-            return []
-        packed = np.packbits(histories, axis=1)[:, 0].astype(np.uint16)
-        features = pool_features(np.zeros(len(real)), snapshot.start, self.seconds)
-        context, observed, errors = Context(packed, L, features), real.mean(0), []
-        for target in (None, *(corrector.predict() for corrector in self.correctors), observed):
-            tokens = sample(self.generator, context, target, snapshot.index)
-            ours, theirs = (pool[:, self.joint].astype(np.float32) for pool in (tokens, real))
-            gap, joint = (
-                tokens.mean(0) - observed,
-                np.abs(ours.T @ ours - theirs.T @ theirs).mean() / len(real),
-            )
-            errors.append((np.abs(gap).mean(), (gap**2).mean(), joint))
-        for corrector in self.correctors:
-            corrector.update(observed)
-        return errors

@@ -1,12 +1,14 @@
-"""Time each feature beside its peer. `python benchmarks/speed.py [PART ...]`; `huge` runs only when named."""
+"""Time each feature. `python benchmarks/speed.py [PART ...]`; `huge` runs only when named.
 
-import json
+Set DRIFTSIM_EARLIER to the `driftsim` command of another installation, and whole runs are timed beside it.
+"""
+
+import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from time import perf_counter
@@ -15,22 +17,17 @@ from typing import Any
 import baselines
 import inputs
 import numpy as np
+import pandas as pd
 from common import STREAMS, data_folder, print_row
 
-from driftsim.models.generator.network import MaskedGenerator
-from driftsim.simulator import replay, train
-from driftsim.simulator.engine.compute import computing
-from driftsim.simulator.engine.setup import deploy
-from driftsim.simulator.settings import Settings
+from driftsim.simulator import Deployment, train
 from driftsim.streams.binning import bin_events
 from driftsim.streams.reading import read_events
 from driftsim.streams.tokens.settings import TokenSettings
 from driftsim.streams.tokens.tokeniser import Tokeniser
 
 DRIFTSIM = str(Path(sys.executable).with_name("driftsim"))
-CHEAP = ["persistence", "extrapolation", "anchor", "anchor(k=4)", "ewma"]
-OVERHEAD = ("bound", "writing")
-SETTING_UP = ("reading", "generator_training", "predictor_training", "warm_up", "report")
+EARLIER = os.environ.get("DRIFTSIM_EARLIER")
 
 
 def seconds(work: Callable[..., Any], *arguments: Any) -> float:
@@ -59,7 +56,7 @@ def cases() -> Iterator[tuple[str, Any, str]]:
 
 def tokens() -> None:
     def ours(snapshots: list) -> Iterator[tuple]:
-        tokeniser = Tokeniser(TokenSettings())
+        tokeniser = Tokeniser(TokenSettings(free_places=0), inputs=False)
         for snapshot in snapshots:
             pool = tokeniser.open(snapshot.index, snapshot.start)
             found = tokeniser.reveal(pool, snapshot)
@@ -89,58 +86,81 @@ def tokens() -> None:
             print_row([f"{library}, on the first", "", "", "", f"{rate:,.0f}"])
 
 
-def engine() -> None:
-    print_row(
-        ["target period", "five correctors, s", "straightforward, s", "times faster", "five / one"], True
-    )
-    for name, data, every in cases():
-        model = train(data, every=every, steps=600, lemd_steps=1)
-        target = list(bin_events(read_events(data), every).snapshots(model.period.target))
-        generator = MaskedGenerator.from_arrays(model.generator)
-        with computing():
-            engines = [
-                deploy(model, Settings.of(correctors=c, quiet=True), predict=False)
-                for c in (CHEAP, CHEAP[:1])
+def _whole_runs(streams: Iterable[tuple[str, Any, str]], *options: str) -> None:
+    print_row(["run", "s", "peak MB", *["earlier, s", "peak MB", "ratio"] * bool(EARLIER)], True)
+    for name, data, every in streams:
+        with tempfile.TemporaryDirectory() as scratch:
+            if not isinstance(data, str | Path):
+                data.to_csv(path := Path(scratch, "events.csv"), index=False)
+                data = path
+            timed = [
+                process(
+                    command, "run", data, "--every", every, "--out", Path(scratch, out), "--quiet", *options
+                )
+                for command, out in ((DRIFTSIM, "ours"), (EARLIER, "earlier"))
+                if command
             ]
-            slow = baselines.Straightforward(
-                generator, model.source[-8:], model.joint_slots, model.timeline.seconds
-            )
-            five, one, theirs = (seconds(list, map(each.step, target)) for each in (*engines, slow))
-        print_row([name, five, theirs, f"{theirs / five:.1f}", five / one])
+        cells = [text for took, memory in timed for text in (f"{took:.1f}", f"{memory:,.0f}")]
+        print_row([name, *cells, *(timed[0][0] / took for took, _ in timed[1:])])
 
 
 def runs() -> None:
     """The default run, training included."""
+    _whole_runs([("collegemsg (the demo)", "collegemsg", "1d"), *cases()])
+
+
+def huge() -> None:
+    _whole_runs([("20 million events, a million nodes", inputs.stream(20_000_000, 1_000_000, 365), "1d")])
+
+
+def scaling() -> None:
+    """With little training, whose fixed cost would hide the growth."""
+    sizes = [(100_000, 1000, 100), (1_000_000, 1000, 100), (1_000_000, 1000, 1000)]
+    streams = ((f"{size[0]:,} events in {size[2]:,} windows", inputs.stream(*size), "1d") for size in sizes)
+    _whole_runs(streams, "--steps=100", "--lemd-steps=20", "--corrector=auto")
+
+
+def deployment() -> None:
+    """No window closes while `add` is timed, and the window is committed before the questions are."""
+    rates = ["add in batches", "one by one", "in batches, with out", "one by one, with out", "score in bulk"]
     print_row(
-        [
-            "default run",
-            "command line, s",
-            "peak MB",
-            "Python, s",
-            "of which replay",
-            "bound, metrics, folder",
-        ],
+        ["stream", *(f"{name}, a second" for name in rates), "one pair, ms", "recommend, ms", "sample, ms"],
         True,
     )
-    for name, data, every in [("collegemsg (the demo)", "collegemsg", "1d"), *cases()]:
+    for name, data, every in (
+        case for case in cases() if case[0] in ("enron 1w", "mathoverflow 2w", "sparse")
+    ):
+        model, rng = train(data, every=every, steps=200), np.random.default_rng(0)
+        known = np.unique(np.concatenate([snapshot.nodes for snapshot in model.source]))
+        pairs, start = rng.choice(known, (100_000, 2)), model.timeline.start(model.period.target)
+        times = pd.to_datetime(start + rng.integers(3600, size=len(pairs)), unit="s")
+        batch, figures = pd.DataFrame({"source": pairs[:, 0], "target": pairs[:, 1], "time": times}), []
+        rows = [[(u, v, time.isoformat())] for u, v, time in batch[:5000].itertuples(index=False)]
         with tempfile.TemporaryDirectory() as scratch:
-            print_row([name, *_run(data, every, Path(scratch))])
+            for out in (None, scratch):
+                with Deployment(model, out=out) as live:
+                    figures += [
+                        len(batch) / _typical(live.add, [batch] * 5),
+                        len(rows) / seconds(list, map(live.add, rows)),
+                    ]
+        with Deployment(model) as live:
+            figures.append(len(pairs) / _typical(live.score, [pairs] * 3))
+            waits = (live.score, pairs[:200, None]), (live.recommend, pairs[:200, 0]), (live.sample, range(5))
+            print_row(
+                [name, *(f"{rate:,.0f}" for rate in figures), *(1000 * _typical(*wait) for wait in waits)]
+            )
 
 
-def _run(data: Any, every: str, scratch: Path) -> list[str]:
-    if not isinstance(data, str | Path):
-        data.to_csv(scratch / "events.csv", index=False)
-        data = scratch / "events.csv"
-    took, memory = process(DRIFTSIM, "run", data, "--every", every, "--out", scratch / "a", "--quiet")
-    python = seconds(lambda: replay(data, scratch / "b", every=every, metrics_port=0))
-    return [f"{took:.1f}", f"{memory:,.0f}", f"{python:.1f}", *_replaying(scratch / "b")]
+def _typical(work: Callable[[Any], Any], arguments: Iterable[Any]) -> float:
+    return float(np.median([seconds(work, argument) for argument in arguments]))
 
 
-def _replaying(folder: Path) -> list[str]:
-    """The replay's seconds, and the share of them that went to the bound, the metrics and the folder."""
-    stages = json.loads((folder / "summary.json").read_text())["seconds"]
-    replaying = sum(value for stage, value in stages.items() if stage not in SETTING_UP)
-    return [f"{replaying:.1f}", f"{sum(stages[stage] for stage in OVERHEAD) / replaying:.0%}"]
+def decay() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        took, _ = process(
+            DRIFTSIM, "decay", data_folder() / "enron.csv.gz", "--every=1w", "--out", scratch, "--quiet"
+        )
+    print(f"decay on weekly Enron: {took:.0f} s")
 
 
 def commands() -> None:
@@ -157,57 +177,14 @@ def commands() -> None:
         print_row([" ".join(words), took, f"{memory:.0f}", "", ""])
 
 
-def _sized(sizes: dict[str, tuple[int, int, int]], *options: str) -> None:
-    print_row(
-        ["stream", "events", "nodes", "windows", "s", "peak MB", "of which replay", "bound, folder"], True
-    )
-    for name, size in sizes.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            inputs.stream(*size).to_csv(path := Path(scratch, "events.csv"), index=False)
-            took, memory = process(
-                DRIFTSIM, "run", path, "--every=1d", "--out", Path(scratch, "a"), "--quiet", *options
-            )
-            replaying = _replaying(Path(scratch, "a"))
-        print_row([name, *(f"{number:,}" for number in size), f"{took:.1f}", f"{memory:,.0f}", *replaying])
-
-
-def scaling() -> None:
-    """With little training, whose fixed cost would hide the growth."""
-    sizes = {
-        "base": (100_000, 1000, 100),
-        "events x 10": (1_000_000, 1000, 100),
-        "windows x 10": (1_000_000, 1000, 1000),
-        "windows x 100": (1_000_000, 1000, 10_000),
-    }
-    _sized(sizes, "--steps=100", "--lemd-steps=20", "--corrector=auto")
-
-
-def huge() -> None:
-    _sized({"default run": (20_000_000, 1_000_000, 365)})
-
-
-def paired() -> None:
-    """The benchmarks that have a script of their own."""
-    titles = {
-        "reading": ("driftsim", "pandas"),
-        "transport": ("MQTT", "in process"),
-        "sweep": ("two workers", "one"),
-    }
-    for script, (ours, theirs) in titles.items():
-        print_row([script, f"{ours}, s", f"{theirs}, s", "ratio"], True)
-        for work, mine, peer in import_module(script).measure():
-            print_row([work, mine, peer, mine / peer])
-        print()
-
-
 if __name__ == "__main__":
     for part in [globals()[name] for name in sys.argv[1:]] or (
-        tokens,
-        engine,
         runs,
-        commands,
         scaling,
-        paired,
+        deployment,
+        decay,
+        tokens,
+        commands,
     ):
         part()
         print()

@@ -18,6 +18,7 @@ from driftsim.simulator.engine.training import fit
 from driftsim.simulator.metrics.server import metrics_server
 from driftsim.simulator.runs.fingerprint import fingerprint, input_files
 from driftsim.simulator.runs.folder import RunFolder
+from driftsim.simulator.runs.format_1 import stream_identity
 from driftsim.simulator.runs.model import Model
 from driftsim.simulator.runs.ownership import MODEL, check_output, is_model
 from driftsim.simulator.runs.result import Result
@@ -113,7 +114,7 @@ def _folder(
 ) -> RunFolder:
     events, inputs = prepared.read, [data, *input_files(settings)]
     details = [column for column in (events.weight, events.category, events.features) if column is not None]
-    identity = fingerprint(settings, [events.source, events.target, events.time, events.ids], model, details)
+    identity = fingerprint(settings, stream_identity(events, prepared.framing.hold_out), model, details)
     if out is None:
         stem = re.sub(r"\W+", "-", events.name.lstrip(".").partition(".")[0])
         return RunFolder.unused(Path("runs", stem), identity, inputs)

@@ -71,18 +71,9 @@ def test_the_shipping_page_goes_from_a_run_to_a_service(tmp_path, monkeypatch, c
         service.server_close()
 
 
-def commands():
-    (action,) = parser()._subparsers._group_actions
-    return action.choices
-
-
-def test_the_reference_names_every_command_and_option():
-    text = (ROOT / "docs/commands.md").read_text()
-    for name, command in commands().items():
-        assert f"`driftsim {name} " in text
-        assert not [
-            flag for flag in command._option_string_actions if f"`{flag}" not in text and flag != "-h"
-        ]
+def test_the_page_of_commands_is_current():
+    written = runpy.run_path(ROOT / "docs/commands.py")["page"]()
+    assert (ROOT / "docs/commands.md").read_text() == written, "run python docs/commands.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -1,15 +1,18 @@
-"""Models, journals and summaries of format 1, migrated at the door so that no other code knows of them."""
+"""Models and journals of format 1, migrated at the door so that no other code knows of them."""
 
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftsim.simulator.tasks.generation import stored as generation
 from driftsim.simulator.tasks.links import stored as links
+from driftsim.simulator.tasks.links.hold_out import HoldOut
 from driftsim.streams import codec
 from driftsim.streams.arrays import Arrays, prefixed, section
+from driftsim.streams.columns import EventColumns
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.timeline import Timeline
 
@@ -61,3 +64,12 @@ def upgrade_windows(rows: Iterable[tuple]) -> Iterator[codec.Encoded]:
                 "errors": {name: dict(zip(ERRORS, values, strict=True)) for name, values in errors.items()},
             }
         yield fields, arrays
+
+
+def stream_identity(events: EventColumns, hold_out: HoldOut) -> list[NDArray]:
+    """The arrays by which a journal knows its data. With a hold-out they were sorted, and had its marks."""
+    if hold_out.name is None:
+        return [events.source, events.target, events.time, events.ids]
+    categories = [] if events.category is None else [np.unique(events.category, return_inverse=True)[1]]
+    events = events.take(np.lexsort([*categories, events.target, events.source, events.time]))
+    return [events.source, events.target, events.time, events.ids, hold_out.events(events)]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import csv
 
 from driftsim.simulator.runs.ownership import CSV_TABLES, MARGINALS, PARQUET_MARK, PARQUET_TABLES, SUMMARY
 from driftsim.simulator.runs.text import run_summary
@@ -126,13 +127,10 @@ def _table(path: Path) -> pd.DataFrame:
         return pd.read_parquet(path)
     if not (content := path.read_bytes()).endswith(b"\n"):
         raise ValueError("the last row is cut short")
-    frame = pd.read_csv(
-        io.BytesIO(content),
-        dtype=dict.fromkeys(TEXT_COLUMNS, str),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    )
+    # Arrow reads every float back to the last bit, which not every version of pandas does.
+    options = csv.ConvertOptions(column_types=dict.fromkeys(TEXT_COLUMNS, pa.string()), null_values=[""])
+    frame = csv.read_csv(io.BytesIO(content), convert_options=options).to_pandas()
+    frame = frame.astype(dict.fromkeys(frame.columns[frame.isna().all() & (len(frame) > 0)], float))
     figures = frame.filter(regex="^window$|_error$|^kl$")
     if "window" not in frame or (len(frame) and figures.select_dtypes(exclude="number").shape[1]):
         raise ValueError("a figure is no number")

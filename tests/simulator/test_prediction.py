@@ -34,7 +34,7 @@ def held_out_events(events, training, source_end, seed, clusters=None):
     rule = (
         HoldOut(training.hold_out, clusters) if clusters else HoldOut.fit(events, training, source_end, seed)
     )
-    return rule._events(events), rule.clusters
+    return rule.events(events), rule.clusters
 
 
 def stream_of(windows):

@@ -62,9 +62,9 @@ class HoldOut:
         """The snapshot with its `held_out` edges. One that has its marks already keeps them."""
         if self.name is None or snapshot.held_out is not None:
             return snapshot
-        return snapshot.with_held_out(self._events(snapshot.columns))
+        return snapshot.with_held_out(self.events(snapshot.columns))
 
-    def _events(self, events: EventColumns) -> NDArray[np.bool_]:
+    def events(self, events: EventColumns) -> NDArray[np.bool_]:
         if self._cluster is None and events.category is not None:
             return events.category == self.name
         if self._cluster is None or (features := events.features) is None:

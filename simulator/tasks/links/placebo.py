@@ -112,7 +112,9 @@ class Placebo:
         self._pairs = np.concatenate([self._pairs, pairs])
         self._early = np.concatenate([self._early, np.zeros((count, BEHIND))])
         self._lags = np.r_[self._lags, np.full(count, -BEHIND)]
-        self._last_lags = np.r_[self._last_lags, np.where(np.arange(count) < FOLLOWED_LONG, LONG_AFTER, AFTER)]
+        self._last_lags = np.r_[
+            self._last_lags, np.where(np.arange(count) < FOLLOWED_LONG, LONG_AFTER, AFTER)
+        ]
 
     def _compare(self, scores: NDArray[np.float64]) -> None:
         """Pairs are in order of their links' windows. Those just added come last, with no earlier score."""
@@ -128,7 +130,9 @@ class Placebo:
             for lag, mean in zip(lags[lags <= 1], means[lags <= 1], strict=True):
                 self._rises[lag + BEHIND - 1].append(mean - usual)
             rises = (means - usual)[:, None]
-            figures = np.hstack([rises, np.add.reduceat(self._early[:known], starts) / sizes[:, None] - rises])
+            figures = np.hstack(
+                [rises, np.add.reduceat(self._early[:known], starts) / sizes[:, None] - rises]
+            )
             self._later[:, lags[lags > 0] - 1] += figures[lags > 0] ** np.arange(3)[:, None, None]
         kept = self._lags < self._last_lags
         self._pairs, self._scores, self._early = self._pairs[kept], scores[kept], self._early[kept]
