@@ -178,7 +178,7 @@ def _edges(fields: dict[str, Any], start: float) -> tuple[EventColumns, NDArray[
     return EventColumns(np.array(ids, object), source, target, np.full(len(edges), start)), marks
 
 
-def events(fields: Any, written: EventFormat) -> EventColumns:
+def _events(fields: Any, written: EventFormat) -> EventColumns:
     """The codec trusts what it reads, so all is checked first."""
     need(type(fields) is dict and fields.keys() <= EVENT_FIELDS, '"events" has a field that is not known')
     need(_list_of(fields.get("ids"), str, int), '"ids" must list node ids, as text or whole numbers')
