@@ -126,7 +126,7 @@ def _whole_windows(times: Times, events: Events, timeline: Timeline) -> int:
 
 def workable_width(times: Times, events: Events) -> Width:
     """The width that is chosen when none is given, widened if gaps would take it past the limit."""
-    width = suitable_width(times, events.axis, events.format.timezone)
+    width = suitable_width(times, events.axis, events.format.timezone, events.whole)
     while (times[-1] - times[0]) / width.length > MAX_WINDOWS:
         width = Width(width.size * 10, width.kind)
     return width

@@ -37,12 +37,13 @@ def _sample(times: Times, zone: str | None) -> Times:
     return np.unique(to_local(np.append(times[:: 1 + len(times) // 50_000], times[-1000:]), zone))
 
 
-def suitable_width(times: Times, axis: Axis, zone: str | None = None) -> Width:
+def suitable_width(times: Times, axis: Axis, zone: str | None = None, whole: bool = False) -> Width:
     """The narrowest round width at which the events fill few enough windows, most of them in a row.
 
-    Only windows with events count, so a long gap changes nothing.
+    Only windows with events count, so a long gap changes nothing. If each time is a `whole` window
+    already, no number of them is too many.
     """
-    most = np.clip(len(times) // EVENTS_PER_WINDOW, FEWEST_WINDOWS, MOST_WINDOWS)
+    most = np.inf if whole else np.clip(len(times) // EVENTS_PER_WINDOW, FEWEST_WINDOWS, MOST_WINDOWS)
     sample = _sample(times, zone)
     for width in _round_widths(sample, axis):
         steps = np.diff(width.bins(sample))

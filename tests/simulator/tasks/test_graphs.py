@@ -144,6 +144,7 @@ def test_a_free_run_starts_with_the_sample_and_keeps_its_level(stored, events, t
     sizes = edges.groupby("time").size()
     assert list(sizes.index) == [str(day.date()) for day in pd.date_range("2024-01-25", periods=60)]
     assert sizes.nunique() > 3
+    assert [len(s.edges) for s in bin_events(read_events(tmp_path / "future.csv")).snapshots()] == list(sizes)
     for half in (sizes[:30], sizes[30:]):
         assert half.mean() == pytest.approx(len(ties(events[events["time"] == "2024-01-24"])), rel=0.25)
     with Deployment(stored) as live:
