@@ -35,7 +35,8 @@ class Average(Corrector):
         self.total, self.count = self.total + observation.marginal, self.count + 1
 
 
-BUILT_IN = {"correctors": ["auto", "tta(steps=1)"], "link_correctors": ["auto", "tta(steps=1)"]}
+RETRAIN = "retrain(every=4,steps=2,windows=4)"
+BUILT_IN = {"correctors": ["auto", "tta(steps=1)"], "link_correctors": ["tta(steps=1)+auto", RETRAIN]}
 OWN = {"correctors": [Average], "link_correctors": [Average]}
 
 
@@ -73,7 +74,7 @@ def replayed(mail, model):
 
 
 def assert_same(got, expected):
-    assert expected.summary["windows"] == 14
+    assert expected.summary["windows"] == 14 and not expected.failures
     assert got.summary["tables"] == expected.summary["tables"]
     for name in expected.summary["tables"]:
         pd.testing.assert_frame_equal(getattr(got, name), getattr(expected, name), check_exact=True)
