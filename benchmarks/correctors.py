@@ -1,112 +1,145 @@
-"""`auto` against the simple correctors and the bound, and which planted leaks foresight finds.
+"""The generator and its correctors on real streams, for docs/results/generator.md.
 
-python benchmarks/correctors.py FOLDER [--seeds 3]
+python benchmarks/correctors.py [centres] [marginals] [coverage] [sparse] [floor] [--seeds 3]
 """
 
 import argparse
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 import numpy as np
-from common import STREAMS, geometric_mean, print_row
+from common import STREAMS, data_folder, geometric_mean, print_row
+from inputs import SHAPES, stream
 
-from driftsim.correctors import Window
-from driftsim.correctors.contract import Marginal
-from driftsim.correctors.persistence import Persistence
-from driftsim.correctors.runtime.names import DEFAULT
-from driftsim.simulator import replay
-from driftsim.streams.binning import bin_events
-from driftsim.streams.reading import read_events
+from driftsim.simulator import Deployment, Model
+from driftsim.simulator.api import feed_all
+from driftsim.simulator.engine.compute import computing
+from driftsim.simulator.engine.inputs import Prepared, prepare
+from driftsim.simulator.engine.training import fit
+from driftsim.simulator.settings import Settings
+from driftsim.streams.tokens.context import Context
 from driftsim.streams.tokens.settings import TokenSettings
 from driftsim.streams.tokens.tokeniser import Tokeniser
 
-HONEST = ("none", *DEFAULT, "seasonal", "ewma", "river")
-SHARES = (0.5, 0.2, 0.1, 0.05, 0.02)
+FILES = STREAMS | {"bitcoinotc 2w": ("soc-sign-bitcoinotc.csv.gz", "2w")}
+CORRECTORS = ("persistence", "anchor", "tta", "auto")
+TASKS = ["generation"]
 
 
-class Leak(Persistence):
-    """Mixes a share of the stored answer into persistence, and for a small share, hides it in noise."""
+class Empty:
+    def sample(self, context: Context, rng: np.random.Generator) -> np.ndarray:
+        return np.zeros_like(context.histories[:, -1])
 
-    def __init__(self, answers: dict[int, Marginal], share: float, noise: float = 0.0) -> None:
-        self.answers, self.share, self.noise = answers, share, noise
 
-    def predict(self, window: Window) -> Marginal:
-        last = super().predict(window)
-        jitter = (
-            self.noise * np.sqrt(last * (1 - last) / window.pool_size) * window.rng().normal(size=len(last))
+class WrongNode:
+    """Another centre's last token."""
+
+    def sample(self, context: Context, rng: np.random.Generator) -> np.ndarray:
+        return context.histories[::-1, -1]
+
+
+@cache
+def prepared(name: str) -> Prepared:
+    data, every = (stream(*SHAPES[name]), "1d") if name in SHAPES else FILES[name]
+    data = data_folder() / data if isinstance(data, str) else data
+    return prepare(data, Settings.of(every=every, quiet=True))
+
+
+@cache
+def model(name: str, seed: int) -> Model:
+    with computing():
+        return fit(prepared(name), Settings.of(seed=seed, quiet=True), tasks=TASKS)
+
+
+@cache
+def summary(name: str, seed: int, correctors: tuple[str, ...] = CORRECTORS, **options: Any) -> Any:
+    settings = Settings.of(seed=seed, quiet=True, correctors=correctors, **options)
+    deployment = Deployment.of(model(name, seed), settings, tasks=TASKS)
+    feed_all(deployment, prepared(name))
+    return deployment.summary()
+
+
+def mean(name: str, seeds: range, corrector: str, figure: str, **options: Any) -> float:
+    runs = (summary(name, seed, **options) for seed in seeds)
+    return float(np.mean([run["correctors"][corrector][figure] for run in runs]))
+
+
+def centres(seeds: range) -> None:
+    """Brier scores under `auto`, over that of the trained generator."""
+    columns = ["Brier", "marginals alone", "Empty", "WrongNode", "said to add", "worse by centre"]
+    print_row(["stream", *columns], header=True)
+    for name in STREAMS:
+        own = mean(name, seeds, "auto", "brier")
+        scores, adding = [mean(name, seeds, "auto", "brier_marginals")], []
+        for label, generator in (("trained", None), ("Empty", Empty), ("WrongNode", WrongNode)):
+            options: dict[str, Any] = {"correctors": ("auto",), "generator": generator} if generator else {}
+            scores += [mean(name, seeds, "auto", "brier", **options)] if generator else []
+            adding += [label] * any(summary(name, seed, **options)["skill"]["adds"] for seed in seeds)
+        barred = [each for each in CORRECTORS if mean(name, seeds, each, "worsens_brier") > 0.5]
+        excess = (f"{score / own - 1:+.0%}" for score in scores)
+        print_row([name, f"{own:.4f}", *excess, ", ".join(adding), ", ".join(barred)])
+
+
+def marginals(seeds: range) -> None:
+    """Ratios of squared error. "Simple" is the better of `persistence` and `anchor`."""
+    print_row(["stream", "none / simple", "tta / none", "auto / simple", "auto / bound"], header=True)
+    rows = []
+    for name in STREAMS:
+        error = {each: mean(name, seeds, each, "squared_error") for each in ("none", *CORRECTORS)}
+        simple, bound = min(error["persistence"], error["anchor"]), mean(name, seeds, "auto", "bound_ratio")
+        rows.append([error["none"] / simple, error["tta"] / error["none"], error["auto"] / simple, bound])
+        print_row([name, *rows[-1]])
+    print_row(["geometric mean", *(f"{geometric_mean(column):.3f}" for column in np.transpose(rows))])
+
+
+def coverage(seeds: range) -> None:
+    """The share of the target period's edge ends that reach a token. No seed changes it."""
+    choices = (0, 6)
+    print_row(["stream", *(f"{free} free places" for free in choices)], header=True)
+    for name in FILES:
+        tokenisers = [Tokeniser(TokenSettings(free_places=free)) for free in choices]
+        reached, ends = np.zeros(len(choices)), 0
+        for snapshot in prepared(name).snapshots(0):
+            if snapshot.index >= prepared(name).first_scored:
+                reached += [tokeniser.reached(snapshot) for tokeniser in tokenisers]
+                ends += 2 * len(snapshot.edges)
+            for tokeniser in tokenisers:
+                tokeniser.reveal(None, snapshot)
+        print_row([name, *(f"{share:.0%}" for share in reached / ends)])
+
+
+def sparse(seeds: range) -> None:
+    """`tta` on large synthetic streams that do not drift, where its steps can only add noise."""
+    print_row(["stream", "tta / none"], header=True)
+    for name in ("sparse", "bipartite"):
+        tta, none = (
+            mean(name, seeds, each, "squared_error", correctors=("tta",)) for each in ("tta", "none")
         )
-        return (self.share * self.answers[window.index] + (1 - self.share) * last + jitter).clip(0, 1)
+        print_row([name, tta / none])
 
 
-class Centred(Leak):
-    def predict(self, window: Window) -> Marginal:
-        return np.mean(
-            [self.answers[t] for t in range(window.index - 1, window.index + 2) if t in self.answers], 0
+def floor(seeds: range) -> None:
+    """The generator's loss in the target period, in nats a token, under each entropy floor."""
+    levels = (0, 0.001, 0.01)
+    print_row(["stream", *(f"floor {level}" for level in levels)], header=True)
+    for name in STREAMS:
+        print_row(
+            [
+                name,
+                *(mean(name, seeds, "none", "loss", correctors=("none",), entropy_floor=p) for p in levels),
+            ]
         )
-
-
-def stored_answers(path: Path, every: str, seed: int) -> dict[int, Marginal]:
-    tokeniser, answers = Tokeniser(TokenSettings(), seed), {}
-    for snapshot in bin_events(read_events(path), every).snapshots():
-        if len(tokens := tokeniser.reveal(tokeniser.open(snapshot.index, snapshot.start), snapshot)):
-            answers[snapshot.index] = tokens.mean(0)
-    return answers
-
-
-def figures(path: Path, every: str, seed: int, honest: tuple[str, ...] = HONEST) -> dict[str, Any]:
-    answers = stored_answers(path, every, seed)
-    leaks = {"centred": Centred(answers, 0)} | {f"leak {share}": Leak(answers, share) for share in SHARES}
-    leaks |= {f"noisy leak {share}": Leak(answers, share, 0.5) for share in SHARES}
-    correctors = {name: name for name in honest if name != "none"} | leaks
-    return replay(path, every=every, seed=seed, correctors=correctors, lemd_steps=1).summary["correctors"]
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (centres, marginals, coverage, sparse, floor)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
-    columns = [
-        "none / persistence",
-        "auto / simple",
-        "auto / bound",
-        "auto's oracle share",
-        "most honest foresight",
-    ]
-    print_row(["stream", *columns, "honest flagged"], header=True)
-    runs, rows = [], []
-    for name, (file, every) in STREAMS.items():
-        if not (args.folder / file).exists():
-            continue
-        seeds = [figures(args.folder / file, every, seed) for seed in range(args.seeds)]
-        error = {n: np.mean([run[n]["squared_error"] for run in seeds]) for n in HONEST}
-        ratios = [
-            error["none"] / error["persistence"],
-            error["auto"] / min(error["persistence"], error["anchor"]),
-        ]
-        ratios += [np.mean([run["auto"][key] for run in seeds]) for key in ("bound_ratio", "oracle_share")]
-        most, who = max((run[n]["foresight"], n) for run in seeds for n in HONEST)
-        flagged = sorted({n for run in seeds for n in HONEST if run[n]["leak_suspected"]})
-        print_row(
-            [name, *ratios[:3], f"{ratios[3]:.0%}", f"{most:.2f} ({who})", ", ".join(flagged) or "none"]
-        )
-        runs, rows = runs + seeds, [*rows, ratios]
-    *ratios, shares = np.transpose(rows)
-    print_row(
-        [
-            "geometric mean",
-            *(f"{geometric_mean(r):.3f}" for r in ratios),
-            f"{shares.mean():.0%} (plain mean)",
-            "",
-            "",
-        ]
-    )
-    print()
-    print_row(["planted leak", "foresight", "flagged"], header=True)
-    for leak in (name for name in runs[0] if name not in (*HONEST, "oracle")):
-        seen = [run[leak]["foresight"] for run in runs]
-        flagged = sum(run[leak]["leak_suspected"] for run in runs)
-        print_row([leak, f"{min(seen):.2f} to {max(seen):.2f}", f"{flagged} of {len(runs)}"])
+    for name in args.parts:
+        parts[name](range(args.seeds))
+        print()
 
 
 if __name__ == "__main__":
