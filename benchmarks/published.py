@@ -99,7 +99,7 @@ def fixed_weights(benchmark: Benchmark, seed: int, validation: bool, **options: 
         events, first = events[events["window"] < benchmark.test], benchmark.validation
     # driftsim keeps the last 15% of its source period out of training, so no validation window gives a gradient.
     split = min(first, int(benchmark.validation / 0.85))
-    model = trained(events[events["window"] < split], seed, split="100%", **STEPS, **options)
+    model = trained(events[events["window"] < split], seed, split="100%", end=split, **STEPS, **options)
     assert model.period.calibration <= benchmark.validation and model.period.target == split
     live, count, rng, found = deploy(model, seed), Count(events), np.random.default_rng(seed), defaultdict(list)
     scorers = {"LEMD": live.score, "count": count.score, "EdgeBank": lambda pairs: np.sign(count.score(pairs))}
@@ -123,7 +123,7 @@ def live_update(name: str, seed: int) -> Figures:
     events, count, live, found = benchmark.events, Count(benchmark.events), None, defaultdict(list)
     for index, window in windows_of(events):
         if index >= FIRST_TRAINING and index.bit_count() == 1:
-            model = trained(events[events["window"] < index], seed, split="100%", directed=True, **STEPS)
+            model = trained(events[events["window"] < index], seed, split="100%", end=index, directed=True, **STEPS)
             live = deploy(model, seed, "tta")
         if index:
             questions = list(benchmark.ask(scored[scored["window"] == index], rng))
