@@ -97,12 +97,21 @@ def fixed_weights(benchmark: Benchmark, seed: int, validation: bool, **options: 
     events, first = benchmark.events, benchmark.test
     if validation:
         events, first = events[events["window"] < benchmark.test], benchmark.validation
-    # driftsim keeps the last 15% of its source period out of training, so no validation window gives a gradient.
+    # driftsim keeps the last 15% of its source period out of training, so it takes no step on validation.
     split = min(first, int(benchmark.validation / 0.85))
     model = trained(events[events["window"] < split], seed, split="100%", end=split, **STEPS, **options)
     assert model.period.calibration <= benchmark.validation and model.period.target == split
-    live, count, rng, found = deploy(model, seed), Count(events), np.random.default_rng(seed), defaultdict(list)
-    scorers = {"LEMD": live.score, "count": count.score, "EdgeBank": lambda pairs: np.sign(count.score(pairs))}
+    live, count, rng, found = (
+        deploy(model, seed),
+        Count(events),
+        np.random.default_rng(seed),
+        defaultdict(list),
+    )
+    scorers = {
+        "LEMD": live.score,
+        "count": count.score,
+        "EdgeBank": lambda pairs: np.sign(count.score(pairs)),
+    }
     for index, window in windows_of(events):
         if index >= first:
             for name, ranks in reciprocal_ranks(list(benchmark.ask(window, rng)), scorers).items():
@@ -123,7 +132,9 @@ def live_update(name: str, seed: int) -> Figures:
     events, count, live, found = benchmark.events, Count(benchmark.events), None, defaultdict(list)
     for index, window in windows_of(events):
         if index >= FIRST_TRAINING and index.bit_count() == 1:
-            model = trained(events[events["window"] < index], seed, split="100%", end=index, directed=True, **STEPS)
+            model = trained(
+                events[events["window"] < index], seed, split="100%", end=index, directed=True, **STEPS
+            )
             live = deploy(model, seed, "tta")
         if index:
             questions = list(benchmark.ask(scored[scored["window"] == index], rng))
@@ -189,7 +200,10 @@ def main() -> None:
     given = parser.parse_args()
     early = given.validation
     if "utg" in given.tables:
-        rows = {n: partial(fixed_weights, protocols.utg(n), validation=early, directed=True) for n in ("uci", "enron")}
+        rows = {
+            n: partial(fixed_weights, protocols.utg(n), validation=early, directed=True)
+            for n in ("uci", "enron")
+        }
         table("UTG", rows, given.seeds)
     if "wiki" in given.tables:
         run = partial(fixed_weights, protocols.tgbl_wiki(), validation=early, bipartite=True)

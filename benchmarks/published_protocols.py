@@ -69,7 +69,9 @@ def tgbl_wiki() -> Benchmark:
     table = pd.read_csv(data_folder() / "wikipedia.csv.gz")
     validation, test = np.searchsorted(table["ts"], table["ts"].quantile([0.7, 0.85]), "right")
     time = (np.arange(len(table)) + -test % 200 + 0.5) / 200
-    events = pd.DataFrame({"source": table["u"], "target": table["i"], "time": time, "window": time.astype(int)})
+    events = pd.DataFrame(
+        {"source": table["u"], "target": table["i"], "time": time, "window": time.astype(int)}
+    )
     pages = np.unique(table["i"])
 
     def ask(window: pd.DataFrame, _: np.random.Generator) -> Iterator[Question]:
@@ -83,7 +85,7 @@ def tgbl_wiki() -> Benchmark:
 
 
 def roland(name: str, rng: np.random.Generator) -> tuple[Benchmark, pd.DataFrame]:
-    """You et al. 2022. The benchmark holds the 80% of events that feed the history; the other table is scored."""
+    """You et al. 2022. The 80% of events that feed the history, and the 10% that are scored."""
     file, separator, columns = {
         "uci": ("CollegeMsg.txt.gz", " ", ["source", "target", "seconds"]),
         "otc": ("soc-sign-bitcoinotc.csv.gz", ",", ["source", "target", "weight", "seconds"]),
@@ -114,7 +116,9 @@ def stream(name: str) -> pd.DataFrame:
     if name == "enron":
         table = pd.read_csv(folder / "enron.csv.gz", usecols=["source", "target", "time", "category"])
     elif name == "workplace":
-        table = pd.read_csv(folder / "workplace_InVS15_tij.dat.gz", sep=r"\s+", names=["time", "source", "target"])
+        table = pd.read_csv(
+            folder / "workplace_InVS15_tij.dat.gz", sep=r"\s+", names=["time", "source", "target"]
+        )
     else:
         table = pd.read_csv(folder / "CollegeMsg.txt.gz", sep=" ", names=["source", "target", "time"])
     return table[table["source"] != table["target"]].assign(time=pd.to_datetime(table["time"], unit="s"))

@@ -12,7 +12,7 @@ from driftsim.models.lemd.link_inputs import LinkInputs, PairBatch
 from driftsim.models.links.memory import GraphMemory
 from driftsim.models.links.paths import two_steps
 from driftsim.streams.arrays import run_starts
-from driftsim.streams.pairs import Numbers
+from driftsim.streams.pairs import LOW, Numbers, pair_ends
 from driftsim.streams.snapshots import SIDES, Snapshot
 
 POSITIVES, NEGATIVES = 4, 12
@@ -36,14 +36,14 @@ class Groups:
     rows: Tensor
     """(groups, columns) rows of `pairs`, or -1."""
     weights: Tensor
-    """(groups, columns) how many pairs each stands for, scaled so that positives have a mean total of 1."""
+    """(groups, columns) in proportion to how many pairs each stands for."""
     log_rates: Tensor
     """(groups, columns) the log of the chance with which each would be drawn as a negative."""
 
 
 @dataclass(frozen=True)
 class LinkExamples:
-    """Groups as in `Groups`, but weighted so that they stand for all pairs of their windows."""
+    """With the fields of `Groups`. Drawn by their `chances`, groups stand for all pairs of their windows."""
 
     pairs: PairBatch
     rows: Numbers
@@ -87,58 +87,63 @@ def link_examples(
     memory, known = inputs.memory, len(inputs.memory.nodes)
     if not known:
         return None
+    # Newcomers are numbered after the known nodes, so that LEMD learns to score nodes that it has not seen.
     numbers = memory.nodes.find(snapshot.nodes)
     strangers = snapshot.nodes[numbers < 0]
     numbers[numbers < 0] = known + np.arange(len(strangers))
     is_target = np.append(memory.is_target(np.arange(known)), [s.startswith(SIDES[1]) for s in strangers]) > 0
-    links = numbers[memory.links_of(snapshot)]
-    if not memory.directed:
-        links = np.concatenate([links, links[:, ::-1]])
-        links = links[~is_target[links[:, 0]]] if memory.bipartite else links
-    links = links[np.lexsort((rng.random(len(links)), links[:, 0]))]
-    degrees = np.bincount(links[:, 0], minlength=len(is_target))
-    busy = memory.node_activity.sums(np.arange(known), memory.tick)[:, 0, 2:4].mean(axis=1, dtype=float)
-    busy = np.append(busy, np.ones(len(strangers)))
-    everyone = np.ones(len(busy), bool)
-    as_source, as_target = (
-        _anyone(busy, side) for side in ((~is_target, is_target) if memory.bipartite else (everyone,) * 2)
+    links = _from_each_source(memory, numbers[memory.links_of(snapshot)], is_target)
+    busy = np.append(
+        memory.node_activity.sums(np.arange(known), memory.tick)[:, 0, 2:4].mean(axis=1),
+        np.ones(len(strangers)),
     )
+    as_source = _anyone(busy, ~is_target if memory.bipartite else np.ones(len(busy), bool))
+    as_target = _anyone(busy, is_target) if memory.bipartite else as_source
 
     # A source is drawn about once for every POSITIVES of its links.
-    needed = np.ceil(degrees / POSITIVES)
+    degrees = np.bincount(links >> 32, minlength=len(busy))
+    needed = (degrees + POSITIVES - 1) // POSITIVES
     expected = needed + as_source * max(ANY_SOURCE * needed.sum(), FEWEST_GROUPS)
     count = min(round(expected.sum()), max(limit, FEWEST_GROUPS))
     sources = _spread(expected, np.full(count, rng.random()))
-
-    starts = run_starts(sources)
-    turns = np.arange(count) - np.repeat(starts, np.diff(starts, append=count))
-    degree, columns = degrees[sources, None], np.arange(POSITIVES)
-    places = (degrees.cumsum() - degrees)[sources, None] + (
-        turns[:, None] * POSITIVES + columns
-    ) % degree.clip(1)
-    positives = np.where(columns < degree, np.append(links[:, 1], -1).take(places, mode="clip"), -1)
+    positives = _positives(links, sources, degrees[sources], rng)
     targets, rates = _with_negatives(memory, sources, positives, as_target, rng)
+
     keys = sources[:, None] << 32 | targets
-    false = ~np.isin(keys[:, POSITIVES:], links[:, 0] << 32 | links[:, 1]) & (
-        targets[:, POSITIVES:] != sources[:, None]
-    )
-    present = np.concatenate([positives >= 0, false], axis=1)
+    present = (targets >= 0) & (targets != sources[:, None])
+    present[:, POSITIVES:] &= (np.append(links, -1)[links.searchsorted(keys)] != keys)[:, POSITIVES:]
     if not present.any():
         return None
     unseen = np.where(targets >= known, WAITING, 1)
     weights = np.where(sources >= known, WAITING, 1)[:, None] * unseen / (NEGATIVES * rates)
-    weights[:, :POSITIVES] = degree / degree.clip(1, POSITIVES)
-    distinct, rows = np.unique(keys[present], return_inverse=True)
-    places = np.full(present.shape, -1)
-    places[present] = rows
-    pairs = inputs.describe(np.stack([distinct >> 32, distinct & 0xFFFFFFFF], axis=1), strangers)
+    weights[:, :POSITIVES] = np.maximum(degrees[sources, None] / POSITIVES, 1)
+    rows = np.full(present.shape, -1)
+    distinct, rows[present] = np.unique(keys[present], return_inverse=True)
     return LinkExamples(
-        pairs,
-        places,
+        inputs.describe(pair_ends(distinct), strangers),
+        rows,
         (weights * present / expected[sources, None]).astype(np.float32),
         np.log(rates / unseen).astype(np.float32),
         np.full(count, worth * expected.sum() / count),
     )
+
+
+def _from_each_source(memory: GraphMemory, links: Numbers, is_target: NDArray[np.bool_]) -> Numbers:
+    """The links as sorted keys, source first. Either end of an undirected link is a source."""
+    if not memory.directed:
+        links = np.concatenate([links, links[:, ::-1]])
+        links = links[~is_target[links[:, 0]]] if memory.bipartite else links
+    return np.sort(links[:, 0] << 32 | links[:, 1])
+
+
+def _positives(links: Numbers, sources: Numbers, degrees: Numbers, rng: np.random.Generator) -> Numbers:
+    """(sources, POSITIVES) true targets, or -1. A source's groups go round its links from a random start."""
+    starts = run_starts(sources)
+    draws = np.diff(starts, append=len(sources))
+    steps = np.repeat(rng.integers(2**30, size=len(starts)), draws) + POSITIVES * np.arange(len(sources))
+    columns, degrees = np.arange(POSITIVES), degrees[:, None]
+    places = links.searchsorted(sources << 32)[:, None] + (steps[:, None] + columns) % degrees.clip(1)
+    return np.where(columns < degrees, np.append(links, 0)[places] & LOW, -1)
 
 
 def _anyone(busy: NDArray[np.float64], allowed: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -12,7 +12,6 @@ from driftsim.models.lemd.link_examples import LinkExamples, link_examples
 from driftsim.models.lemd.link_inputs import NO_ID, Ids, LinkInputs
 from driftsim.models.lemd.link_network import Ends, LinkNetwork
 from driftsim.models.lemd.settings import LemdSettings
-from driftsim.models.lemd.upgrade import upgrade_weights
 from driftsim.models.links.features import NodeTable
 from driftsim.models.links.memory import GraphMemory
 from driftsim.models.links.model import LinkModel, Scores
@@ -42,7 +41,6 @@ class Lemd(LinkModel):
         ahead: KnownAhead = NOTHING,
     ) -> None:
         super().__init__(memory)
-        weights = upgrade_weights(weights, settings.lemd_head)
         self.inputs = LinkInputs(memory, section(weights, "scales"), ahead, settings, device)
         self.network = LinkNetwork(weights["network/columns"].tolist(), settings, np.random.default_rng(0))
         self.network.load_state_dict(
@@ -75,8 +73,6 @@ class Lemd(LinkModel):
             strangers, places = np.unique(pairs[unseen], return_inverse=True)
             ends[unseen] = len(self.memory.nodes) + places
         return self.score_with([], ends, strangers)[0]
-
-    log_odds = score
 
     def score_numbers(self, ends: Numbers) -> Scores:
         return self.score_with([], ends)[0]

@@ -56,10 +56,15 @@ class NodeFeatures:
         return NodeFeatures.of(self.nodes.ids[rows >= 0], None, self.values[rows[rows >= 0]], self.names)
 
     def scaling(self, snapshots: Sequence[Snapshot]) -> Scaling:
-        """Fitted to the rows that hold for each snapshot's nodes as it starts."""
-        rows = np.unique(np.concatenate([[-1], *(self._rows(s.nodes, s.start) for s in snapshots)]))[1:]
+        """Fitted to the rows of these snapshots' nodes that are stamped by the start of the last one."""
+        seen = np.zeros(len(self.nodes) + 1, bool)
+        for snapshot in snapshots:
+            seen[self.nodes.find(snapshot.nodes)] = True
+        nodes, places = np.divmod(self.keys, len(self.times))
+        last = max((snapshot.start for snapshot in snapshots), default=-np.inf)
+        rows = np.flatnonzero(seen[nodes] & (self.times[places] <= last))
         if not len(rows):
-            when = ", stamped before its window starts" if self.stamped else ""
+            when = ", with a time in the training period or before it" if self.stamped else ""
             raise DriftsimError(f"--node-features has no node that LEMD trains on{when}")
         return Scaling.fit(self.values[rows], self.names, MOST_FEATURES)
 

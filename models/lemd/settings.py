@@ -12,7 +12,7 @@ HEADS = ("full", "dot", "history")
 class LemdSettings:
     lemd_steps: int = option(1500, "most gradient steps for LEMD", "N", within=(1, 1_000_000))
     lemd_samples: int = option(
-        30_000, "most edges, or labelled nodes, that LEMD trains on", "N", within=(10, 200_000)
+        30_000, "about how many edges, or labelled nodes, LEMD trains on", "N", within=(10, 200_000)
     )
     lemd_width: int = option(16, "size d of LEMD's messages", "D", within=(2, 256))
     lemd_messages: int = option(12, "latest contacts M that send a node a message", "M", within=(1, 32))

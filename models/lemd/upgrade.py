@@ -15,9 +15,9 @@ HISTORY, PATHS, LATER_PATHS = 9, 14, 3
 
 
 def upgrade_weights(weights: Arrays, head: str = "full") -> Arrays:
-    """Weights of today's format, and an empty set, are returned as they are."""
-    if "columns" not in weights:
-        return weights
+    """`head` is the model's `lemd_head`. An untrained model has no weights in either format."""
+    if not weights:
+        return {}
     old = dict(weights)
     scales = fit_scales([Snapshot.from_pairs(0, 0, 1, [("a", "b")])], NOTHING, 1)
     batch = LinkInputs(GraphMemory(), scales, NOTHING, LemdSettings(), "cpu").describe(

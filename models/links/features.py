@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from driftsim.models.links.memory import GraphMemory
 from driftsim.models.links.paths import Paths
-from driftsim.models.links.traces import COUNTS, Traces
+from driftsim.models.links.traces import COUNTS, FADING, NEVER, Traces
 from driftsim.streams.pairs import Numbers, pair_keys
 
 Features = NDArray[np.float32]
@@ -50,7 +50,8 @@ def contact_features(memory: GraphMemory, nodes: Numbers, limit: int) -> tuple[F
 
 def _trace_features(sums: Features, idle: Features) -> list[Features]:
     """For both ways: the counts of events, how recent the latest is, and the events' mean marks."""
-    marks = sums[..., COUNTS:] / (sums[..., COUNTS - 1 : COUNTS] + np.float32(0.5))
+    counts = sums[..., FADING].repeat((sums.shape[2] - COUNTS) // len(FADING), axis=2)
+    marks = sums[..., COUNTS:] / (counts + np.float32(0.3))
     columns = _log(sums[..., :COUNTS]), np.log1p(100 / (idle + np.float32(0.02)))[..., None], marks
     return [column.reshape(len(sums), 2 * column.shape[2]) for column in columns]
 
@@ -77,16 +78,33 @@ class NodeTable:
 
     def pair_features(self, memory: GraphMemory, traces: Traces, ends: Numbers) -> Features:
         """(pairs, P) for (pairs, 2) rows: their history, the paths between them, and how alike they are."""
-        first, second = self.nodes.take(ends.T)
-        pairs = memory.pairs.find(pair_keys(first, second))
+        pairs = memory.pairs.find(pair_keys(*self.nodes.take(ends.T)))
         linked = np.flatnonzero(pairs >= 0)
-        pairs, activity = pairs[linked], memory.pair_activity
+        history = self._history(memory, traces, pairs[linked], ends[linked])
+        two, cosines, three = self.paths.between(*ends.T)
+        columns = [np.zeros((len(ends), history.shape[1]), np.float32), _log(two), cosines, _log(three)]
+        if self._given.shape[1]:
+            own, other = self._given.take(ends.T, axis=0)
+            product, distance = own * other, np.sqrt(np.abs(own - other))
+            columns += [
+                product,
+                distance,
+                *(each.mean(axis=1, keepdims=True) for each in (product, distance)),
+            ]
+        features = np.concatenate(columns, axis=1)
+        features[linked, : history.shape[1]] = history
+        return features
+
+    def _history(self, memory: GraphMemory, traces: Traces, pairs: Numbers, ends: Numbers) -> Features:
+        """Of pairs that have linked before. That of any other pair is all zeros."""
+        activity = memory.pair_activity
         sums, idle = traces.pairs.read(pairs, memory.window)
-        back = first[linked] > second[linked]
+        back = np.greater(*self.nodes.take(ends.T))
         sums[back], idle[back] = sums[back, ::-1], idle[back, ::-1]
-        # How long before each end's latest event of the same kind the pair had its own.
-        behind = [idle - self._idle[ends[linked, 0]], idle[:, ::-1] - self._idle[ends[linked, 1]]]
-        past = [
+        # How near the pair's latest events are to the latest that each end sent and received at all.
+        own = np.concatenate([idle, idle[:, ::-1]], axis=1)
+        behind = np.abs(own - self._idle[ends].reshape(len(ends), 4))
+        columns = [
             np.ones((len(pairs), 1), np.float32),
             _log(activity.sums(pairs, memory.tick)[:, 0]),
             _age(memory, activity.last[pairs]),
@@ -94,18 +112,6 @@ class NodeTable:
             np.log1p(activity.last[pairs] - activity.first[pairs], dtype=np.float32)[:, None],
             *_trace_features(sums, idle),
             traces.pairs.rhythms(pairs, memory.window, traces.rhythms),
-            *(
-                np.log1p(10 / (np.abs(gap) + np.float32(0.01))) * (side < 9999)
-                for gap, side in zip(behind, (idle, idle[:, ::-1]), strict=True)
-            ),
+            np.log1p(10 / (behind + np.float32(0.01))) * (own < NEVER - 1),
         ]
-        history = np.concatenate(past, axis=1)
-        two, cosines, three = self.paths.between(*ends.T)
-        rest = [_log(two), cosines, _log(three)]
-        if self._given.shape[1]:
-            own, other = self._given.take(ends.T, axis=0)
-            product, distance = own * other, np.sqrt(np.abs(own - other))
-            rest += [product, distance, *(terms.mean(axis=1, keepdims=True) for terms in (product, distance))]
-        features = np.concatenate([np.zeros((len(ends), history.shape[1]), np.float32), *rest], axis=1)
-        features[linked, : history.shape[1]] = history
-        return features
+        return np.concatenate(columns, axis=1)

@@ -1,4 +1,4 @@
-"""What the built-in predictors share: scores by id or by number, and a node's likeliest partners."""
+"""What the built-in predictors share: scores by id or by number, and a short list of a node's partners."""
 
 from abc import ABC, abstractmethod
 
@@ -37,14 +37,6 @@ class LinkModel(ABC):
     def missing(self) -> tuple[str, ...]:
         """What training had, and the deployment lacks."""
         return ()
-
-    def partners(self, node: str, k: int) -> tuple[Numbers, Scores]:
-        """The numbers and scores of the `k` known nodes that `node` is likeliest to link to, best first."""
-        others = self.candidates(node, k)
-        ids = self.memory.nodes.ids[others]
-        scores = self.score(np.stack([np.full(len(ids), node, object), ids], axis=1))
-        best = np.argsort(-scores, kind="stable")[:k]
-        return others[best], scores[best]
 
     def candidates(self, node: str, k: int) -> Numbers:
         """All possible partners, or among many: the node's own, its contacts' contacts and the busiest."""

@@ -12,8 +12,10 @@ from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
 HALF_LIVES = np.array([0.25, 1.5, 8, 50], np.float32)
-"""In windows, empty ones included. Marks fade at the last."""
+"""In windows, empty ones included."""
 COUNTS = len(HALF_LIVES)
+FADING = [1, 3]
+"""The half-lives at which marks are summed: for the latest events, and for the long run."""
 NEVER = 10_000
 """The windows since an event that has not happened, or has faded from all counts."""
 RHYTHMS = ((2,), (3,), (4, 8, 12), (7, 14, 21, 28), (12, 24, 36, 48), (24, 48), (52,))
@@ -35,8 +37,8 @@ class Trace:
     """
 
     def __init__(self, marks: int) -> None:
-        self._rates = -1 / np.pad(HALF_LIVES, (0, marks), "edge")
-        self._sums = np.zeros((1, 2, COUNTS + marks), np.float32)
+        self._rates = -1 / np.append(HALF_LIVES, HALF_LIVES[FADING].repeat(marks))
+        self._sums = np.zeros((1, 2, len(self._rates)), np.float32)
         # One over the time since, so that a row of zeros has had no event.
         self._recency = np.zeros((1, 2), np.float32)
         self._written = np.zeros(1, np.int32)
@@ -116,7 +118,10 @@ class Traces:
         counts = np.exp2(-ago[:, None] / HALF_LIVES)
         owners = 2 * snapshot.event_edges + (events.source > events.target)
         sums, idle = _gather(
-            owners, 2 * len(snapshot.edges), np.hstack([counts, marks * counts[:, -1:]]), ago
+            owners,
+            2 * len(snapshot.edges),
+            np.hstack([counts, *(marks * counts[:, [k]] for k in FADING)]),
+            ago,
         )
         self._usual[0] += np.log(sums[::2, :COUNTS] + sums[1::2, :COUNTS]).mean(axis=0)
         self._usual[1] += 1
@@ -125,7 +130,7 @@ class Traces:
     def _assumed(self, edges: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """A bare edge is taken to have the usual count of events, half each way, in mid-window."""
         self.lacking = [BARE, *(kind for kind, scaling in self.marks.scalings.items() if scaling.width)]
-        sums = np.zeros((2 * edges, COUNTS + self.marks.width), np.float32)
+        sums = np.zeros((2 * edges, COUNTS + len(FADING) * self.marks.width), np.float32)
         sums[:, :COUNTS] = np.exp(self._usual[0] / self._usual[1].clip(1)) / 2
         return sums, np.full(2 * edges, 0.5, np.float32)
 

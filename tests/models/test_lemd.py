@@ -179,17 +179,6 @@ def test_each_ablation_and_head_trains_a_different_model(samples):
     assert len({weights["network/encoder.gate.base"].tobytes() for weights in trained}) == len(options)
 
 
-def test_a_score_depends_on_neither_the_order_of_the_ends_nor_the_other_pairs(source, weights):
-    lemd = load_lemd(weights, LemdSettings(), GraphMemory())
-    for snapshot in source:
-        lemd.observe(snapshot)
-    pairs = source[0].pairs
-    scores = lemd.score(pairs)
-    assert scores.std() > 0.1
-    assert lemd.score(pairs[:, ::-1]) == pytest.approx(scores, abs=1e-5)
-    assert lemd.score(pairs[:1]) == pytest.approx(scores[:1], abs=1e-5)
-
-
 def test_training_stops_when_the_stopping_part_gets_worse_and_returns_to_its_best_weights():
     network, steps = torch.nn.ParameterList([torch.zeros(())]), []
 

@@ -13,7 +13,7 @@ from driftsim.models.links.baselines import DecayedCount, EdgeBank
 from driftsim.models.links.features import NodeTable
 from driftsim.models.links.marks import Marks
 from driftsim.models.links.memory import CONTACTS, GraphMemory
-from driftsim.models.links.negatives import draw_pairs, possible_keys
+from driftsim.models.links.negatives import WindowLinks, possible_keys
 from driftsim.models.links.pair_index import PairIndex
 from driftsim.models.links.ranking import auc_and_ap
 from driftsim.models.links.traces import HALF_LIVES, NEVER, Traces, rhythms_within
@@ -188,7 +188,7 @@ def test_a_node_keeps_its_latest_distinct_contacts_newest_first():
 def test_negatives_are_never_edges_and_are_as_many_as_the_positives(windows):
     *past, now = snapshots_of(windows)
     memory, edges = memory_of(past), edges_of(now)
-    drawn = draw_pairs(memory, now, np.random.default_rng(0), limit=100)
+    drawn = WindowLinks(memory, now).draw(np.random.default_rng(0), 100)
     positive, random, historical = (named(memory, drawn.keys[drawn.kinds == kind]) for kind in range(3))
     seen = {node for snapshot in past for node in snapshot.nodes}
     assert Counter(positive) == Counter(edge for edge in edges if edge <= seen)
@@ -212,7 +212,7 @@ def test_bipartite_random_negatives_are_uniform_across_the_two_sides():
         [[(f"source:{i}", f"target:{i % 3}") for i in range(4)], [("source:0", "target:1")]]
     )
     memory, rng = memory_of([past], bipartite=True), np.random.default_rng(0)
-    counts = Counter(named(memory, draw_pairs(memory, now, rng, 10).keys[1:2])[0] for _ in range(1100))
+    counts = Counter(named(memory, WindowLinks(memory, now).draw(rng, 10).keys[1:2])[0] for _ in range(1100))
     across = {frozenset((f"source:{i}", f"target:{j}")) for i in range(4) for j in range(3)}
     assert set(counts) == across - edges_of(now)
     assert all(60 < count < 140 for count in counts.values())
@@ -221,5 +221,5 @@ def test_bipartite_random_negatives_are_uniform_across_the_two_sides():
 def test_positives_are_capped_by_sampling():
     star = [("hub", str(i)) for i in range(300)]
     past, now = snapshots_of([star, star[:200]])
-    drawn = draw_pairs(memory_of([past]), now, np.random.default_rng(0), limit=50)
+    drawn = WindowLinks(memory_of([past]), now).draw(np.random.default_rng(0), 50)
     assert (np.bincount(drawn.kinds).tolist(), drawn.eligible) == ([50, 50, 50], 200)

@@ -201,7 +201,7 @@ def test_labels_that_match_no_node_get_a_note(tmp_path):
         ("id,label\nn0,a\n", "id,time,x\nn0,1,5\nn0,1,6\n", "different rows for node 'n0'"),
         ("id,label\nn0,a\n", "id,time,x\nn0,1,5\nn1,,6\n", "row 2 has no time"),
         ("id,label\nn0,a\n", "id,time\nn0,1\n", "needs a column of numbers"),
-        ("id,label\nn0,a\n", "id,time,x\nn0,11,5\n", "stamped before its window starts"),
+        ("id,label\nn0,a\n", "id,time,x\nn0,11,5\n", "a time in the training period"),
         ("id,label\nn0,a\n", "id,x\nstranger,1\n", "no node that LEMD trains on"),
     ],
 )
