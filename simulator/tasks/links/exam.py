@@ -106,7 +106,9 @@ class Exam:
         own = scores[self._labelled[task]]
         for place, kind in enumerate(KINDS[1:], 1):
             if (negative := drawn.kinds == place).any():
-                figures[f"auc_{kind}"], figures[f"ap_{kind}"] = auc_and_ap(own[drawn.kinds == 0], own[negative])
+                figures[f"auc_{kind}"], figures[f"ap_{kind}"] = auc_and_ap(
+                    own[drawn.kinds == 0], own[negative]
+                )
         return figures
 
     def counts(self, task: str) -> Row:

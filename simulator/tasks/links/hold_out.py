@@ -29,12 +29,12 @@ class HoldOut:
     def fit(cls, events: Events, training: PredictorTraining, source_end: float, seed: int) -> "HoldOut":
         rule = cls(training.hold_out)
         rule.check(events)
-        if rule._cluster is not None and events.features is not None:
+        if rule._cluster is not None:
             if not 1 <= rule._cluster <= training.clusters:
                 raise DriftsimError(
                     f"--hold-out {rule.name} must name a cluster from 1 to {training.clusters} (--clusters)"
                 )
-            source = events.features[events.time < source_end]
+            source = rule._numbers(events)[events.time < source_end]
             return cls(rule.name, _fit_clusters(source, training.clusters, seed))
         if rule.name is not None and events.category is not None and rule.name not in events.category:
             common = ", ".join(repr(name) for name, _ in Counter(events.category.tolist()).most_common(8))
@@ -53,7 +53,7 @@ class HoldOut:
                 raise DriftsimError(
                     f"--hold-out needs a category column in {events.name}: name it with --category-column"
                 )
-        elif events.features is None or not (count := events.features.shape[1]):
+        elif not (count := self._numbers(events).shape[1]):
             raise DriftsimError(f"--hold-out {self.name} needs columns of numbers in {events.name}")
         elif self.clusters and (known := len(self.clusters["hold_out.mean"])) != count:
             raise DriftsimError(f"the model's edges have {known} features, but {events.name} has {count}")
@@ -67,11 +67,21 @@ class HoldOut:
     def events(self, events: EventColumns) -> NDArray[np.bool_]:
         if self._cluster is None and events.category is not None:
             return events.category == self.name
-        if self._cluster is None or (features := events.features) is None:
+        if self._cluster is None or not len(events):
+            return np.zeros(len(events), bool)
+        features = self._numbers(events)
+        if features.shape[1] != len(self.clusters["hold_out.mean"]):
             return np.zeros(len(events), bool)
         mean, spread, centres = (self.clusters[f"hold_out.{name}"] for name in ("mean", "spread", "centres"))
         chunks = (_standard(features[i : i + CHUNK], mean, spread) for i in range(0, len(features), CHUNK))
         return np.concatenate([_nearest(chunk, centres) == self._cluster - 1 for chunk in chunks])
+
+    def _numbers(self, events: Events | EventColumns) -> NDArray[np.floating]:
+        """The features and then the weight, unless the clusters were fitted without one."""
+        features = np.empty((len(events.time), 0), np.float32) if events.features is None else events.features
+        if events.weight is None or len(self.clusters.get("hold_out.mean", ())) == features.shape[1] > 0:
+            return features
+        return np.column_stack([features, events.weight.astype(np.float32)])
 
 
 def without_held_out(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
@@ -81,7 +91,7 @@ def without_held_out(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
     ]
 
 
-def _fit_clusters(features: NDArray[np.float32], clusters: int, seed: int) -> Arrays:
+def _fit_clusters(features: NDArray[np.floating], clusters: int, seed: int) -> Arrays:
     """k-means++ and Lloyd's iterations on standardised features; the largest cluster comes first."""
     from scipy.cluster.vq import kmeans2  # a slow import, which most runs do not need
 

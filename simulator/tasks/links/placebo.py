@@ -30,7 +30,7 @@ class Placebo:
     def __init__(self, copy: RunningPredictor, training: list[Snapshot]) -> None:
         edges = np.cumsum([0, *(len(snapshot.edges) for snapshot in training)])
         self.copy, self._whole = copy, max(2, int(edges.searchsorted(edges[-1] / 2)))
-        """The copy is fitted to the windows with the first half of the training edges, and sees those whole."""
+        """The copy is fitted to the windows with the first half of the training edges, and sees them."""
         copy.fit(training[: self._whole])
         self._coming: deque[tuple[Snapshot, int]] = deque()
         """What the copy will be shown, each with the memory's tick from before that window."""
@@ -79,7 +79,9 @@ class Placebo:
 
     def _recurs(self, early: int) -> bool:
         """Whether some later lag has a clear rise, over which the early one has no clear lead."""
-        counts, totals, squares = self._later[:, self._later[0, :, 0] >= FEWEST_WINDOWS - 1][..., [0, 1 + early]]
+        counts, totals, squares = self._later[:, self._later[0, :, 0] >= FEWEST_WINDOWS - 1][
+            ..., [0, 1 + early]
+        ]
         means = totals / counts
         # The longest lags have been seen too seldom to have a spread of their own.
         spreads = (squares - totals * means).clip(0)
@@ -91,7 +93,7 @@ class Placebo:
     def _thinned(self, snapshot: Snapshot, links: WindowLinks) -> Snapshot:
         """Only the edges that bring a node, so that the copy knows every id.
 
-        If none does, the last edge is given to the stream's first pair: time moves, and nothing else is told.
+        If none does, the last edge is given to the stream's first pair: time moves, and no more is told.
         """
         if not len(snapshot.edges):
             return snapshot
