@@ -18,6 +18,5 @@ def reach(args: argparse.Namespace, settings: Settings) -> tuple["Broker", str]:
     from driftsim.streams.mqtt.client import probe
 
     options = BrokerSettings(**given(args, BrokerSettings))
-    broker = Broker.of(options)
-    probe(broker, options.connect_timeout, lambda line: note(settings, line))
+    broker = probe(Broker.of(options), options.connect_timeout, lambda line: note(settings, line))
     return broker, options.topic

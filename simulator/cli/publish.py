@@ -1,4 +1,4 @@
-"""send the target period's snapshots through an MQTT broker, to `driftsim serve`"""
+"""send the target period's windows or raw events through an MQTT broker, to `driftsim serve`"""
 
 import argparse
 
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_fields(parser, PublishSettings, "messages")
     add_fields(parser, OutputSettings, "output", "pace", "quiet")
     add_groups(parser, "read", "cut")
-    add_fields(parser, CommonSettings, "synthetic data", "seed")
+    add_fields(parser, CommonSettings, "synthetic data and --delay", "seed")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -1,9 +1,10 @@
-"""score a model on the snapshots that come through an MQTT broker"""
+"""score a model on the windows or raw events that come through an MQTT broker"""
 
 import argparse
 from pathlib import Path
 
 from driftsim.simulator.cli.broker import reach
+from driftsim.simulator.cli.gates import add_gates, exit_status
 from driftsim.simulator.cli.options import add_fields, add_groups, given
 from driftsim.simulator.cli.run import show
 from driftsim.simulator.settings import OutputSettings, Settings
@@ -19,11 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_groups(parser, "common", "replay", "sampler", "prediction", "graphs", "change", "metrics")
     add_fields(parser, OutputSettings, "output", "overwrite", "quiet", "checkpoint_every")
     add_fields(parser, ReadSettings, "reading side files", "time_unit", "date_format", "decimal", "encoding")
+    add_gates(parser)
 
 
 def main(args: argparse.Namespace) -> int:
     settings, options = Settings.of(**given(args)), ServeSettings(**given(args, ServeSettings))
+    status = exit_status(args)
     broker, topic = reach(args, settings)
     from driftsim.simulator.live.serve import serve
 
-    return 1 if serve(args.model, broker, topic, args.out, settings, options, show).failures else 0
+    return status(serve(args.model, broker, topic, args.out, settings, options, show).summary)

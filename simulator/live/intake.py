@@ -1,145 +1,138 @@
-"""Feed a deployment from an MQTT consumer."""
+"""A deployment fed from an MQTT consumer: what whole windows and raw events share."""
 
-import json
-import secrets
-from dataclasses import astuple
+from collections import Counter
 from time import monotonic
 from typing import Any
 
-import numpy as np
-
 from driftsim.simulator.engine.deployment import Deployment
+from driftsim.simulator.live.predictions import Predictions
 from driftsim.simulator.live.stopping import TICK, Stop
 from driftsim.simulator.metrics.catalogue import Readings, series
-from driftsim.simulator.settings import Settings
 from driftsim.simulator.terminal import note
 from driftsim.streams.mqtt.broker import Broker
 from driftsim.streams.mqtt.consumer import Consumer, Expected
-from driftsim.streams.mqtt.sequencer import Binding, Delivery
-from driftsim.streams.snapshots import Snapshot
+from driftsim.streams.mqtt.inbox import Inbox
+from driftsim.streams.mqtt.settings import ServeSettings
 
-SAY_EVERY = 2.0
+SAY_EVERY, SAVE_EVERY = 2.0, 0.5
+DRAIN = 8.0
+"""Seconds for which a consumer that is stopped goes on with what it has. The rest waits in the journal."""
 
 
 class Intake:
-    """A consumer joined to a deployment. What the consumer must remember goes in the deployment's journal."""
+    """What the consumer has received, and what it must remember, are in the deployment's journal."""
 
-    def __init__(
-        self, deployment: Deployment, broker: Broker, topic: str, settings: Settings, max_gap: int
-    ) -> None:
-        self._deployment, self._settings, self._model = deployment, settings, deployment.model
-        model, journal = self._model, deployment.pipeline.journal
-        assert journal
-        self._journal = journal
-        facts = json.loads(journal.get("intake") or "{}")
-        self._name = facts.get("name") or secrets.token_hex(6)
-        self._hold_out = model.predictor_training.hold_out is not None
+    consumer: Consumer
+
+    def __init__(self, deployment: Deployment, broker: Broker, topic: str, options: ServeSettings) -> None:
+        self._deployment, self._options, model = deployment, options, deployment.model
+        assert deployment.pipeline.journal
+        self._inbox = Inbox(deployment.pipeline.journal)
         # Some brokers take only small packets, so what the publisher would assume anyway is left out.
         description = model.framing_to_json()
         description["event_format"] = {k: v for k, v in description["event_format"].items() if v or v == []}
-        self.consumer = Consumer(
-            broker,
-            topic,
+        hold_out = model.hold_out.name is not None
+        self._open(
             Expected(
-                model.timeline,
-                model.period.target,
-                model.event_format,
-                self._hold_out,
-                description,
-            ),
-            self._name,
-            deployment.window.index,
-            Binding(*facts["binding"]) if facts.get("binding") else None,
-            max_gap,
-            lambda line: note(settings, line),
+                broker, topic, model.timeline, model.period.target, model.event_format, hold_out, description
+            )
         )
-        self.consumer.sequencer.end = facts.get("end")
-        self.consumer.rejected.update(facts.get("rejected", {}))
-        self._facts = facts
+        self._predictions = None if options.no_predictions else Predictions(deployment, self.consumer)
         self._lag: float | None = None
-        self._said, self._said_at = deployment.window.index, 0.0
-        self._remember()
+        self._said, self._said_at, self._saved_at = deployment.window.index, 0.0, 0.0
+        # The broker must not know a client id that a restart would not.
+        self.save()
 
-    def score(self, stop: Stop) -> bool:
-        """Return whether the stream has ended."""
-        consumer = self.consumer
-        while not (stop.asked or consumer.exhausted):
-            if delivery := consumer.take(TICK):
-                self._deliver(delivery, stop)
-            self._remember()
+    @property
+    def ended(self) -> bool:
+        """Whether the end marker has come, and all before it is scored."""
+        raise NotImplementedError
+
+    @property
+    def holds_more(self) -> bool:
+        """Whether the journal has messages that could yet be scored, even after the end."""
+        return False
+
+    def reopen(self) -> None:
+        """Forget the end marker, so that the same command takes what was missing."""
+
+    def save(self) -> None:
+        raise NotImplementedError
+
+    def score(self, stop: Stop) -> None:
+        """Until the stream ends, or a signal comes."""
+        self._predict()
+        while not (stop.asked or self.ended):
+            self._work(TICK, stop)
+            if monotonic() - self._saved_at >= SAVE_EVERY:
+                self.save()
+                self._saved_at = monotonic()
             self._tell()
-        if stop.asked:
-            consumer.leave()
-            # `publish` sends these again, but to a script they have been acknowledged.
-            while not consumer.resent and (delivery := consumer.take(0)):
-                self._deliver(delivery, Stop())
-        self._remember()
-        return consumer.exhausted and self._deployment.window.index == consumer.sequencer.wanted
+        if not self.ended:
+            self.consumer.leave()
+            deadline = monotonic() + DRAIN
+            while not self.ended and monotonic() < deadline and self._drain():
+                pass
+        self.save()
 
-    def _deliver(self, delivery: Delivery, stop: Stop) -> None:
-        self._remember()
-        deployment, binding, last = self._deployment, self.consumer.sequencer.binding, delivery.snapshot
-        assert binding
-        for index in range(deployment.window.index, last.index + 1):
-            if stop.asked and self.consumer.resent:
-                return
-            snapshot = last if index == last.index else self._empty(index)
-            deployment.feed(snapshot, index >= binding.score_from)
-            self.consumer.scored(deployment.window.index)
-        self._lag = monotonic() - delivery.arrived
-
-    def _empty(self, index: int) -> Snapshot:
-        start, end = self._model.timeline.starts([index, index + 1]).tolist()
-        return Snapshot(index, start, end, held_out=np.empty(0, bool) if self._hold_out else None)
-
-    def _remember(self) -> None:
-        sequencer = self.consumer.sequencer
-        facts = {
-            "name": self._name,
-            "binding": sequencer.binding and astuple(sequencer.binding),
-            "end": sequencer.end,
-            "rejected": dict(self.consumer.rejected),
-        }
-        if facts != self._facts:
-            self._journal.put("intake", json.dumps(facts))
-            self._facts = facts
-
-    def _tell(self) -> None:
-        index, timeline = self._deployment.window.index, self._model.timeline
-        if index != self._said and monotonic() - self._said_at >= SAY_EVERY:
-            self._said, self._said_at = index, monotonic()
-            when, scored = timeline.label(timeline.start(index - 1)), self._deployment.pipeline.totals.windows
-            note(self._settings, f"Done up to window {index - 1} ({when}): {scored:,} scored.")
+    def rejected(self) -> Counter[str]:
+        return self.consumer.rejected
 
     def readings(self) -> Readings:
         consumer = self.consumer
         readings: Readings = {
             series("broker_connected"): consumer.link.up,
+            series("broker_reconnects_total"): consumer.link.losses,
             series("messages_total"): consumer.messages,
-            series("lag_windows"): consumer.sequencer.wanted - consumer.index,
+            series("backlog_messages"): consumer.backlog,
+            series("lag_windows"): consumer.wanted - consumer.index,
         }
         readings |= {} if self._lag is None else {series("lag_seconds"): self._lag}
         return readings | {
             series("messages_rejected_total", reason=reason): count
-            for reason, count in consumer.rejected.items()
+            for reason, count in self.rejected().items()
         }
 
-    def account(self, ended: bool) -> dict[str, Any]:
+    def account(self) -> dict[str, Any]:
         """The summary's `notes` and `transport`."""
-        consumer, index = self.consumer, self._deployment.window.index
-        binding, early = consumer.sequencer.binding, sorted(at for _, at in list(consumer.sequencer.early))
-        counts = ", ".join(f"{reason} {count:,}" for reason, count in consumer.rejected.items() if count)
-        notes = [f"Messages that could not be scored as they came: {counts}."] if counts else []
-        if early and not ended:
-            notes.append(
-                f"Windows that came early or in part, to be sent again: {len(early):,}, from {early[0]}."
-            )
-        if not ended:
+        index, rejected = self._deployment.window.index, dict(self.rejected())
+        counts = ", ".join(f"{reason} {count:,}" for reason, count in rejected.items() if count)
+        notes = [f"What could not be scored as it came: {counts}."] if counts else []
+        notes += self._left_over()
+        if not self.ended:
             notes.append(f"Stopped before window {index}. The same command, without --overwrite, goes on.")
         transport = {
-            "run": binding and binding.run,
-            "ended": ended,
+            "run": self.consumer.run,
+            "ended": self.ended,
             "next_window": index,
-            "rejected": dict(consumer.rejected),
+            "rejected": rejected,
         }
         return {"notes": notes, "transport": transport}
+
+    def _open(self, expected: Expected) -> None:
+        raise NotImplementedError
+
+    def _work(self, timeout: float, stop: Stop) -> None:
+        """Wait so long for something to arrive, and pass it on."""
+        raise NotImplementedError
+
+    def _drain(self) -> bool:
+        """Pass on something that has arrived. Return whether there may be more."""
+        raise NotImplementedError
+
+    def _left_over(self) -> list[str]:
+        raise NotImplementedError
+
+    def _predict(self) -> None:
+        if self._predictions:
+            self._predictions.publish()
+
+    def _say(self, line: str) -> None:
+        note(self._deployment.settings, line)
+
+    def _tell(self) -> None:
+        index, timeline = self._deployment.window.index, self._deployment.model.timeline
+        if index != self._said and monotonic() - self._said_at >= SAY_EVERY:
+            self._said, self._said_at = index, monotonic()
+            when, scored = timeline.label(timeline.start(index - 1)), self._deployment.pipeline.totals.windows
+            self._say(f"Done up to window {index - 1} ({when}): {scored:,} scored.")

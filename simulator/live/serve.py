@@ -1,4 +1,4 @@
-"""Score a model on the snapshots that come through a broker."""
+"""Score a model on the windows or the raw events that come through a broker."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -7,9 +7,12 @@ from pathlib import Path
 from driftsim.simulator.engine.compute import computing
 from driftsim.simulator.engine.deployment import Deployment
 from driftsim.simulator.engine.setup import check_inputs
+from driftsim.simulator.engine.shipping import lateness_in_time
 from driftsim.simulator.engine.stopwatch import Stopwatch
-from driftsim.simulator.live.intake import Intake
+from driftsim.simulator.live.event_intake import EventIntake
 from driftsim.simulator.live.stopping import stop_signals
+from driftsim.simulator.live.watchdog import watchdog
+from driftsim.simulator.live.window_intake import WindowIntake
 from driftsim.simulator.metrics import metrics_server
 from driftsim.simulator.runs.fingerprint import fingerprint, input_files
 from driftsim.simulator.runs.folder import RunFolder
@@ -18,6 +21,7 @@ from driftsim.simulator.runs.result import Result
 from driftsim.simulator.runs.summary import About
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.terminal import note
+from driftsim.streams.errors import DriftsimError
 from driftsim.streams.mqtt.broker import Broker
 from driftsim.streams.mqtt.settings import ServeSettings
 
@@ -38,33 +42,51 @@ def serve(
         with watch("reading"):
             model = Model.load(path)
             model.check(settings)
-            folder = RunFolder(
-                out,
-                fingerprint(settings, ["serve"], model, []),
-                settings.output.overwrite,
-                input_files(settings),
+            lateness = lateness_in_time(options.lateness, model)
+            identity = fingerprint(
+                settings, ["events", repr(lateness)] if options.events else ["serve"], model, []
             )
+            folder = RunFolder(out, identity, settings.output.overwrite, input_files(settings))
             stack.enter_context(closing(folder))
-        metrics = stack.enter_context(metrics_server(settings))
-        deployment = Deployment.of(model, settings, folder, metrics, watch=watch)
+        metrics, dog = stack.enter_context(metrics_server(settings)), stack.enter_context(watchdog())
+        if metrics:
+            metrics.sources.append(dog.readings)
+        deployment = Deployment.of(model, settings, folder, metrics, lateness=lateness, watch=watch)
         stack.callback(deployment.release)
-        intake = Intake(deployment, broker, topic, settings, options.max_gap)
+        intake = (EventIntake if options.events else WindowIntake)(deployment, broker, topic, options)
         if metrics:
             metrics.sources.append(intake.readings)
 
         consumer = intake.consumer
         with stop_signals() as stop, closing(consumer.link):
             consumer.link.open()
-            ended = intake.score(stop)
-            words = ["serve", str(path), "--broker", str(broker), "--topic", topic]
-            words += ["--max-gap", str(options.max_gap)] if options.max_gap else []
-            deployment.about = About(f"{topic} on {broker}", words, **intake.account(ended))
+            try:
+                intake.score(stop)
+            except DriftsimError as error:
+                if not str(error).startswith("cannot write"):
+                    raise
+                raise DriftsimError(
+                    f"{error}. Nothing is lost: make room, and give the same command"
+                ) from None
+            over = intake.ended and not intake.holds_more
+            words = _words(path, broker, topic, options)
+            deployment.about = About(f"{topic} on {broker}", words, **intake.account())
+            if over:
+                consumer.seal()
+            elif intake.ended:
+                intake.reopen()
             # The journal outlives the summary, so that a restart can still release the publisher.
             result = deployment.finish(keep_journal=True)
             show(result)
             note(settings, *result.summary["notes"])
-            if ended:
+            if over:
                 consumer.farewell(lambda: stop.asked)
                 folder.finish(keep_journal=False)
                 consumer.link.close(forget=True)
         return result
+
+
+def _words(path: Path, broker: Broker, topic: str, options: ServeSettings) -> list[str]:
+    words = ["serve", str(path), "--broker", str(broker), "--topic", topic] + ["--events"] * options.events
+    words += ["--lateness", options.lateness] if options.lateness else []
+    return words + (["--max-gap", str(options.max_gap)] if options.max_gap else [])

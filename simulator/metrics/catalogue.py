@@ -82,6 +82,9 @@ HELP = {
     "broker_connected": "1 while the consumer is connected to its broker.",
     "lag_windows": "Windows received and not yet scored.",
     "lag_seconds": "Time from the latest window's arrival to its score.",
+    "backlog_messages": "Messages that are on disk and have not been read yet.",
+    "broker_reconnects_total": "Times that this process has lost its broker.",
+    "plug_in_call_seconds": "How long the plug-in call that is running has taken, or 0.",
     "messages_total": "Messages received on the topic by this process.",
     "messages_rejected_total": "Messages that could not be scored as they came, by reason.",
 }

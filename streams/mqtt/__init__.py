@@ -1,1 +1,1 @@
-"""Snapshots through an MQTT broker, each exactly once and in order. docs/live.md gives the protocol."""
+"""Windows or raw events through an MQTT broker, each exactly once. docs/live.md gives the protocol."""

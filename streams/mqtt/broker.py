@@ -21,6 +21,9 @@ class Broker:
     username: str | None = field(default=None, repr=False)
     password: str | None = field(default=None, repr=False)
     tls: ssl.SSLContext | None = None
+    client_id: str | None = None
+    version: int = 5
+    """Of MQTT: 5, or 3 for 3.1.1."""
 
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
@@ -45,7 +48,8 @@ class Broker:
             password = Path(settings.password_file).read_text("utf-8", "replace").rstrip("\r\n")
         if url.scheme == "mqtt" and (settings.ca_file or settings.cert_file or settings.key_file):
             raise DriftsimError("certificates are for TLS, so --broker must start with mqtts://")
-        return cls(host, port, username, password, _tls(settings) if url.scheme == "mqtts" else None)
+        tls = _tls(settings) if url.scheme == "mqtts" else None
+        return cls(host, port, username, password, tls, settings.client_id)
 
 
 def _tls(settings: BrokerSettings) -> ssl.SSLContext:
@@ -54,6 +58,10 @@ def _tls(settings: BrokerSettings) -> ssl.SSLContext:
     files = f"--ca-file {settings.ca_file}"
     try:
         context = ssl.create_default_context(cafile=settings.ca_file)
+        if settings.ca_file:
+            # Python 3.13 refuses an authority that lists no key usage, as in mosquitto's manual. The chain,
+            # the dates and the host name are still checked.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.cert_file:
             files = f"--cert-file {settings.cert_file} and its key"
             context.load_cert_chain(settings.cert_file, settings.key_file)

@@ -1,54 +1,137 @@
-"""The connection to the broker. This is the only module that knows aiomqtt."""
+"""One connection to the broker. This is the only module that knows aiomqtt, and the paho client inside it."""
 
 import asyncio
 import logging
+import secrets
 import socket
-import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import suppress
-from typing import Any, Protocol
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import aiomqtt
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.mqtt.broker import Broker
 
-TICK = 0.5
-RETRY = 0.2
 KEEPALIVE = 30
+MOST_UNCONFIRMED = 10
+"""Of our own messages. Some brokers drop a client that has more under way."""
+MOST_UNACKNOWLEDGED = 60_000
+"""Of the broker's. Without MQTT 5, mosquitto sends 20, queues 1,000, and drops the rest of a burst."""
+FOR_EVER = 2**32 - 1
 Say = Callable[[str], None]
+Trouble = aiomqtt.MqttError
 
 # Each failure that the library would log is also raised, and said once in our own words.
 _SILENT = logging.Logger(__name__, logging.CRITICAL)
 
 
-class Listener(Protocol):
-    """Called on the link's thread."""
-
-    def connected(self) -> None: ...
-
-    def received(self, topic: str, payload: bytes, retained: bool) -> None: ...
-
-    def tick(self) -> None:
-        """Every TICK seconds, while connected."""
-
-
-def _client(broker: Broker, **options: Any) -> aiomqtt.Client:
-    return aiomqtt.Client(
-        broker.host,
-        broker.port,
-        username=broker.username,
-        password=broker.password,
-        tls_context=broker.tls,
-        keepalive=KEEPALIVE,
-        logger=_SILENT,
-        socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
-        **options,
-    )
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    retained: bool
+    packet: int
+    """The number by which it is acknowledged, or 0 for a message of QoS 0."""
+    again: bool
+    """The broker has sent it before, and had no acknowledgement."""
 
 
-def _run(work: Coroutine[Any, Any, None]) -> None:
+def new_name() -> str:
+    return secrets.token_hex(6)
+
+
+class Connection:
+    """Nothing is acknowledged until `acknowledge` says so. With a `session`, the broker keeps the rest."""
+
+    def __init__(self, broker: Broker, client_id: str, session: bool, timeout: float = 10) -> None:
+        self.arrived: list[Message] = []
+        self.waiting = asyncio.Event()
+        self.retains, self.largest = True, FOR_EVER
+        """Whether the broker takes retained messages, and up to which size any, as far as it says."""
+        self.unconfirmed: list[int] = []
+        """The lengths of our own messages that are under way. `confirmed` is the greatest that has passed."""
+        self.confirmed = 0
+        self._client = aiomqtt.Client(
+            broker.host,
+            broker.port,
+            username=broker.username,
+            password=broker.password,
+            identifier=client_id,
+            tls_context=broker.tls,
+            keepalive=KEEPALIVE,
+            timeout=timeout,
+            logger=_SILENT,
+            max_inflight_messages=MOST_UNCONFIRMED,
+            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+            **_session_options(broker.version, session),
+        )
+        # aiomqtt 2 acknowledges on receipt, and passes on neither the broker's limits nor what is sent again.
+        self._paho = paho = self._client._client
+        paho.manual_ack_set(True)
+        self._their_on_connect: Any = paho.on_connect
+        paho.on_connect, paho.on_message = self._on_connect, self._on_message
+
+    def _on_connect(self, *arguments: Any) -> None:
+        self.retains = bool(getattr(arguments[-1], "RetainAvailable", True))
+        self.largest = getattr(arguments[-1], "MaximumPacketSize", FOR_EVER)
+        self._their_on_connect(*arguments)
+
+    def _on_message(self, _: Any, __: Any, message: Any) -> None:
+        packet = message.mid if message.qos else 0
+        self.arrived.append(Message(message.topic, message.payload, message.retain, packet, message.dup))
+        self.waiting.set()
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[None]:
+        async with self._client:
+            yield
+
+    async def subscribe(self, topics: Sequence[str]) -> None:
+        codes = await self._client.subscribe([(topic, 1) for topic in topics])
+        for topic, code in zip(topics, codes, strict=False):
+            if getattr(code, "is_failure", False):
+                raise Trouble(f"it does not allow a subscription to {topic}")
+
+    async def publish(self, topic: str, payload: bytes, qos: int, retain: bool = False) -> None:
+        self.unconfirmed.append(size := len(payload) * qos)
+        await self._client.publish(topic, payload, qos, retain, timeout=2 * KEEPALIVE)
+        self.unconfirmed.remove(size)
+        self.confirmed = max(self.confirmed, size)
+
+    def read_on(self) -> None:
+        """Take in one more packet if it is there, without a turn of the event loop."""
+        try:
+            self._paho.loop_read()
+        except Exception as error:
+            raise Trouble(str(error)) from None
+
+    def acknowledge(self, messages: Sequence[Message]) -> None:
+        for message in messages:
+            if message.packet:
+                self._paho.ack(message.packet, 1)
+
+    async def watch(self) -> None:
+        """No message reaches aiomqtt's own queue, so this ends only when the connection has gone."""
+        try:
+            await anext(self._client.messages)
+        except Trouble as error:
+            raise Trouble(str(error.__cause__ or error)) from None
+
+
+def _session_options(version: int, session: bool) -> dict[str, Any]:
+    if version < 5:
+        return {"clean_session": not session}
+    properties = Properties(PacketTypes.CONNECT)
+    properties.ReceiveMaximum = MOST_UNACKNOWLEDGED
+    properties.SessionExpiryInterval = FOR_EVER if session else 0
+    return {"protocol": aiomqtt.ProtocolVersion.V5, "clean_start": not session, "properties": properties}
+
+
+def run(work: Coroutine[Any, Any, None]) -> None:
     # paho needs add_reader, which the default loop on Windows lacks.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         # aiomqtt leaves futures behind when a connection breaks, and asyncio would print each one.
@@ -56,138 +139,47 @@ def _run(work: Coroutine[Any, Any, None]) -> None:
         runner.run(work)
 
 
-async def _visit(broker: Broker, **options: Any) -> None:
-    async with _client(broker, timeout=3, **options):
+async def visit(broker: Broker, client_id: str, session: bool) -> None:
+    """Log in and out. Without `session`, that removes any which the broker has under this id."""
+    async with Connection(broker, client_id, session, timeout=3).open():
         pass
 
 
-def probe(broker: Broker, patience: float, say: Say) -> None:
-    """Log in once. Trouble is said at once; an unreachable broker then gets `patience` seconds to come up."""
-    deadline, said = time.monotonic() + patience, False
+def _log_in(broker: Broker) -> Broker:
+    """A broker that knows only MQTT 3.1.1 refuses version 5, or hangs up without an answer."""
+    client_id, session = broker.client_id or f"driftsim{new_name()}", bool(broker.client_id)
+    try:
+        run(visit(broker, client_id, session))
+    except Trouble as error:
+        if not any(words in str(error) for words in ("protocol", "Operation timed out")):
+            raise
+        run(visit(broker := replace(broker, version=3), client_id, session))
+    return broker
+
+
+def probe(broker: Broker, patience: float, say: Say) -> Broker:
+    """Log in once, and return the broker with its version. An unreachable one gets `patience` seconds."""
+    began, said = time.monotonic(), False
     while True:
         try:
-            return _run(_visit(broker))
-        except aiomqtt.MqttError as error:
-            if isinstance(error, aiomqtt.MqttCodeError) or "CERTIFICATE" in str(error):
-                raise DriftsimError(f"cannot log in to the broker at {broker}: {error}") from None
-            if time.monotonic() >= deadline:
+            return _log_in(broker)
+        except Trouble as error:
+            if "CERTIFICATE" in str(error):
+                cure = (
+                    "--ca-file names the authority to trust, and --broker a host that the certificate lists"
+                )
+                raise DriftsimError(f"cannot log in to the broker at {broker}: {error}. {cure}") from None
+            if isinstance(error, aiomqtt.MqttCodeError):
+                cure = ". Give one that it allows with --client-id" * ("identifier" in str(error))
+                raise DriftsimError(f"cannot log in to the broker at {broker}: {error}{cure}") from None
+            if (waited := time.monotonic() - began) >= patience:
                 raise DriftsimError(f"cannot reach the broker at {broker}: {error}") from None
             if not said:
                 say(f"Cannot reach the broker at {broker}: {error}. Trying for {patience:,g} s.")
         said = True
-        time.sleep(RETRY)
+        time.sleep(min(pause_after(waited), patience - waited))
 
 
-class Link:
-    """A connection that keeps coming back, on a thread of its own so that keep-alives never wait for a model.
-
-    With a `session`, the broker keeps messages while the link is down. What is sent while it is down is
-    dropped: the protocol above sends again.
-    """
-
-    def __init__(
-        self, broker: Broker, topics: Sequence[str], listener: Listener, say: Say, session: str | None = None
-    ) -> None:
-        self._broker, self._topics, self._listener, self._say = broker, topics, listener, say
-        self._session, self._forget = session, False
-        self._outbox: asyncio.Queue[tuple[str, bytes, int, bool]] | None = None
-        self._thread = threading.Thread(target=lambda: _run(self._live()), name="mqtt", daemon=True)
-        self._started, self._closing = threading.Event(), asyncio.Event()
-        self._failure: BaseException | None = None
-
-    def open(self) -> None:
-        self._thread.start()
-        self._started.wait()
-
-    @property
-    def up(self) -> bool:
-        return self._outbox is not None
-
-    @property
-    def busy(self) -> bool:
-        return bool((outbox := self._outbox) and outbox.qsize())
-
-    def check(self) -> None:
-        """Raise a fault of the link's own thread, which would otherwise pass for silence."""
-        if self._failure:
-            raise self._failure
-
-    def send(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False) -> None:
-        if outbox := self._outbox:
-            self._loop.call_soon_threadsafe(outbox.put_nowait, (topic, payload, qos, retain))
-
-    def close(self, forget: bool = False) -> None:
-        """Send what is left and disconnect. With `forget`, the broker drops the session."""
-        if self._thread.is_alive():
-            self._forget = forget
-            self._loop.call_soon_threadsafe(self._closing.set)
-            self._thread.join(5)
-
-    async def _live(self) -> None:
-        self._loop, lost = asyncio.get_running_loop(), False
-        self._started.set()
-        while not self._closing.is_set():
-            try:
-                try:
-                    await self._connection(lost)
-                except* aiomqtt.MqttError as errors:
-                    if self.up or not lost:
-                        self._say(f"Lost the broker at {self._broker}: {errors.exceptions[0]}. Reconnecting.")
-                    lost = True
-            except Exception as error:
-                self._failure = error
-            self._outbox = None
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._closing.wait(), RETRY)
-        if self._forget and self._session:
-            with suppress(aiomqtt.MqttError):
-                await _visit(self._broker, identifier=self._session, clean_session=True)
-
-    async def _connection(self, again: bool) -> None:
-        link = self
-
-        class HandOver(asyncio.Queue):
-            """aiomqtt's own queue grows without limit or drops in silence, so nothing waits in it."""
-
-            def put_nowait(self, message: aiomqtt.Message) -> None:
-                try:
-                    link._listener.received(message.topic.value, message.payload, message.retain)
-                except Exception as error:
-                    link._failure = error
-
-        session = {"identifier": self._session, "clean_session": False} if self._session else {}
-        async with (
-            _client(self._broker, queue_type=HandOver, **session) as client,
-            asyncio.TaskGroup() as group,
-        ):
-            # Nothing is ever queued, so this ends only by raising that the connection has gone.
-            tasks: list[asyncio.Task] = [group.create_task(_next_message(client))]
-            codes = await client.subscribe([(topic, 1) for topic in self._topics])
-            if any(getattr(code, "is_failure", False) for code in codes):
-                raise aiomqtt.MqttError(f"it does not allow a subscription to {self._topics[0]}")
-            outbox: asyncio.Queue = asyncio.Queue()
-            self._outbox = outbox
-            if again:
-                self._say(f"Back on the broker at {self._broker}.")
-            self._listener.connected()
-            tasks += [group.create_task(_post(client, outbox)), group.create_task(self._beat())]
-            await self._closing.wait()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(outbox.join(), 2)
-            for task in tasks:
-                task.cancel()
-
-    async def _beat(self) -> None:
-        while True:
-            await asyncio.sleep(TICK)
-            self._listener.tick()
-
-
-async def _next_message(client: aiomqtt.Client) -> None:
-    await anext(client.messages)
-
-
-async def _post(client: aiomqtt.Client, outbox: asyncio.Queue) -> None:
-    while True:
-        await client.publish(*await outbox.get(), timeout=2 * KEEPALIVE)
-        outbox.task_done()
+def pause_after(outage: float) -> float:
+    """How long to leave a broker alone that has been out of reach for so many seconds."""
+    return min(0.1 + outage / 4, 5.0)

@@ -1,23 +1,21 @@
-"""The receiving end: it orders what arrives, and tells the publisher where it stands."""
+"""The receiving end: it puts each message on disk, and tells senders where it stands."""
 
 import threading
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
 
 from driftsim.streams.mqtt.broker import Broker
-from driftsim.streams.mqtt.client import Link, Say
+from driftsim.streams.mqtt.client import Message, Say, new_name
 from driftsim.streams.mqtt.control import BYE, HELLO, Cursor, Topics
+from driftsim.streams.mqtt.inbox import Inbox, Stored
+from driftsim.streams.mqtt.link import Link
 from driftsim.streams.mqtt.messages import REASONS, Rejected
-from driftsim.streams.mqtt.payload import decode
-from driftsim.streams.mqtt.sequencer import Binding, Delivery, Sequencer
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.timeline import Timeline
 
-REPORT_EVERY = 16
-"""Windows between two cursors, while more are waiting."""
 BURST, QUIET = 5, 10.0
 """Of one reason, so many rejections are named in a row, and then one in so many seconds."""
 FAREWELL_TICKS, FAREWELL_SECONDS = 10, 60
@@ -25,8 +23,10 @@ FAREWELL_TICKS, FAREWELL_SECONDS = 10, 60
 
 @dataclass(frozen=True)
 class Expected:
-    """The stream that a model can be scored on."""
+    """The stream that a model can be scored on, and where it comes from."""
 
+    broker: Broker
+    topic: str
     timeline: Timeline
     target: int
     written: EventFormat
@@ -36,133 +36,145 @@ class Expected:
 
 
 class Consumer:
-    """`take` each delivery, and say when its windows are `scored`. The rest runs on the link's thread."""
+    """What a stream of windows and one of raw events share. The link's thread calls it too."""
 
-    def __init__(
-        self,
-        broker: Broker,
-        topic: str,
-        expected: Expected,
-        name: str,
-        index: int,
-        binding: Binding | None,
-        max_gap: int,
-        say: Say,
-    ) -> None:
-        """`name` and `binding` must outlive a restart, and `index` is the first window not in the journal."""
-        self._topics, self._expected, self._name, self._say = Topics(topic), expected, name, say
-        self.sequencer = Sequencer(
-            expected.timeline, expected.target, index, binding, max_gap, self._complain
-        )
-        self.link = Link(broker, [topic, self._topics.publisher], self, say, session=f"driftsim{name}")
-        self.rejected = Counter(dict.fromkeys(REASONS, 0))
+    takes = "window"
+
+    def __init__(self, expected: Expected, inbox: Inbox, index: int, say: Say) -> None:
+        """`index` is the first window that is not in the journal."""
+        self._expected, self._inbox, self._say, facts = expected, inbox, say, inbox.facts
+        self.topics, self._name = Topics(expected.topic), facts.get("name") or new_name()
+        before = facts.get("client_id") or f"driftsim{self._name}"
+        self._client_id = expected.broker.client_id or before
+        if facts and self._client_id != before:
+            say(f"This run had the client id {before}. What the broker has kept under that id will not come.")
+        self.link = Link(expected.broker, self._client_id, self._subscriptions(), self, say, session=True)
+        self.rejected = Counter(dict.fromkeys(REASONS, 0) | facts.get("rejected", {}))
         self.messages, self.index = 0, index
+        self.read: int = facts.get("read", 0)
+        """The number of the last message that has been read."""
+        self._unread: deque[Stored] = deque()
         self._changed = threading.Condition()
-        self._reported, self._asked_for, self._ticks = index, -1, 0
-        self._done = self._released = self._greeted = False
+        self._ticks = 0
+        self._sealed = self._done = self._released = self._greeted = False
         self._named: dict[str, tuple[float, float]] = {}
 
-    def take(self, timeout: float) -> Delivery | None:
-        self.link.check()
-        with self._changed:
-            self._changed.wait_for(lambda: self.sequencer.ready or self.sequencer.ended, timeout)
-            return self.sequencer.take() if self.sequencer.ready else None
+    @property
+    def run(self) -> str | None:
+        """That of the sender which can send again, and waits to hear that the run is done."""
+        raise NotImplementedError
 
     @property
-    def exhausted(self) -> bool:
-        with self._changed:
-            return self.sequencer.ended and not self.sequencer.ready
+    def ended(self) -> bool:
+        raise NotImplementedError
 
     @property
-    def resent(self) -> bool:
-        """Whether what has been received will be sent again after a restart, as a run id promises."""
-        return bool(self.sequencer.binding and self.sequencer.binding.run)
+    def wanted(self) -> int:
+        """The first window that has not been received whole."""
+        return self.index
 
-    def scored(self, index: int) -> None:
-        """Every window before `index` is in the journal."""
-        self.index = index
-        if index >= min(self.sequencer.wanted, self._reported + REPORT_EVERY):
-            self._report()
+    @property
+    def backlog(self) -> int:
+        return self._inbox.last - self.read
+
+    def facts(self) -> dict[str, Any]:
+        """What must outlive a restart."""
+        own = {"name": self._name, "client_id": self._client_id}
+        return own | {"read": self.read, "rejected": dict(self.rejected)}
 
     def leave(self) -> None:
         """Receive no more, and leave a cursor that says what to send after a restart."""
-        self._report()
+        self.report()
         self.link.close()
+
+    def seal(self) -> None:
+        """The stream has ended, and its journal is about to go: keep nothing more."""
+        with self._changed:
+            self._sealed = True
 
     def farewell(self, stop: Callable[[], bool]) -> None:
         """Say that the run is done, and give a publisher some seconds on the broker to hear it."""
         self._done, self._ticks, deadline = True, 0, monotonic() + FAREWELL_SECONDS
-        self._report()
+        self.report()
         with self._changed:
-            while self.resent and not (self._released or stop()):
+            while self.run and not (self._released or stop()):
                 if self._ticks >= FAREWELL_TICKS or monotonic() > deadline:
                     break
                 self._changed.wait(0.1)
 
     def connected(self) -> None:
         if not self._greeted:
-            timeline, self._greeted = self._expected.timeline, True
+            self._greeted = True
             self._say(
-                f"Listening on {self._topics.snapshots} for window {self.sequencer.wanted}, which starts at "
-                f"{self._cursor().start} and is {timeline.every} wide."
+                f"Listening on {self.topics.stream} for {self.takes} {self.wanted}, which starts at "
+                f"{self._cursor().start} and is {self._expected.timeline.every} wide."
             )
         self._request()
-        self._report()
+        self.report()
 
     def tick(self) -> None:
         self._ticks += 1
-        self._report()
+        self.report()
 
-    def received(self, topic: str, payload: bytes, retained: bool) -> None:
-        if topic == self._topics.snapshots:
-            self._snapshot(payload, retained)
-        elif payload == HELLO:
-            self._request()
-        elif payload == BYE and self._done:
-            with self._changed:
+    def received(self, messages: Sequence[Message]) -> None:
+        with self._changed:
+            if own := [message for message in messages if message.topic == self.topics.stream]:
+                if self._sealed:
+                    self.complain("other_run", "it comes after the end marker", len(own))
+                else:
+                    self._inbox.add(own)
+                self.messages += len(own)
+            said = {message.payload for message in messages if message.topic == self.topics.publisher}
+            if HELLO in said:
+                self._request()
+            if BYE in said and self._done:
                 # A cursor that says "done" is left only for a publisher that has not heard it.
                 self._released = True
-                self.link.send(self._topics.cursor, b"", 1, retain=True)
-                self._changed.notify()
+                self.link.retain(self.topics.cursor, b"")
+            self._changed.notify()
 
-    def _snapshot(self, payload: bytes, retained: bool) -> None:
-        self.messages += 1
-        expected, sequencer = self._expected, self.sequencer
-        try:
-            if retained:
-                raise Rejected("retained", "the broker kept it from before, maybe from another run")
-            message = decode(payload, expected.timeline, expected.written, expected.hold_out)
-            with self._changed:
-                self._changed.notify()
-                sequencer.offer(message)
-        except Rejected as rejected:
-            self._complain(rejected.reason, str(rejected))
-            if rejected.reason == "gap" and self._asked_for != sequencer.wanted:
-                self._asked_for = sequencer.wanted
-                self._request()
+    def complain(self, reason: str, detail: str, count: int = 1) -> None:
+        self.rejected[reason] += count
+        self.name_fault(reason, detail, self.rejected[reason])
 
-    def _complain(self, reason: str, detail: str) -> None:
-        self.rejected[reason] += 1
+    def name_fault(self, reason: str, detail: str, so_far: int) -> None:
         now = monotonic()
         allowance, then = self._named.get(reason, (BURST, now))
         allowance = min(BURST, allowance + (now - then) / QUIET)
         if allowance >= 1:
             allowance -= 1
-            self._say(f"Message {self.messages:,}, {reason} ({self.rejected[reason]:,} so far): {detail}.")
+            self._say(f"Message {self.read:,}, {reason} ({so_far:,} so far): {detail}.")
         self._named[reason] = allowance, now
 
-    def _cursor(self) -> Cursor:
-        timeline, wanted, binding = self._expected.timeline, self.sequencer.wanted, self.sequencer.binding
-        start, run = timeline.label(timeline.start(wanted)), binding.run if binding else None
-        state = self.messages, self.sequencer.ended, self._done
-        return Cursor(self._name, run, timeline.every, self.index, wanted, start, *state)
-
-    def _report(self) -> None:
+    def report(self) -> None:
         with self._changed:
             if not self._released:
-                self._reported = self.index
-                self.link.send(self._topics.cursor, self._cursor().to_bytes(), retain=True)
+                cursor = self._cursor().to_bytes()
+                self.link.send(self.topics.cursor, cursor)
+                self.link.retain(self.topics.cursor, cursor)
+
+    def _subscriptions(self) -> list[str]:
+        return [self.topics.stream, self.topics.publisher]
+
+    def _next(self) -> Stored:
+        """Only while there is a backlog."""
+        if not self._unread:
+            self._unread.extend(self._inbox.after(self.read))
+        self.read = self._unread[0].number
+        return self._unread.popleft()
+
+    def _payload(self, message: Stored) -> bytes:
+        if message.retained:
+            raise Rejected("retained", "the broker kept it from before, maybe from another run")
+        return message.payload
+
+    def _cursor(self) -> Cursor:
+        timeline, wanted = self._expected.timeline, self.wanted
+        start = timeline.label(timeline.start(wanted))
+        state = self.messages, self.ended, self._done, self.backlog or None
+        return Cursor(self._name, self.run, timeline.every, self.index, wanted, start, *state)
 
     def _request(self) -> None:
-        cursor = replace(self._cursor(), model=self._expected.description)
-        self.link.send(self._topics.request, cursor.to_bytes())
+        with self._changed:
+            cursor = replace(self._cursor(), model=self._expected.description)
+        self.link.send(self.topics.request, cursor.to_bytes())

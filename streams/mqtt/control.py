@@ -1,4 +1,4 @@
-"""What a consumer and a publisher tell each other, beside the snapshots."""
+"""What a consumer and a publisher tell each other, beside the stream itself."""
 
 import json
 from dataclasses import dataclass, fields
@@ -14,15 +14,15 @@ FORMAT = 1
 
 class Topics:
     def __init__(self, topic: str) -> None:
-        self.snapshots = topic
-        self.cursor, self.request, self.publisher = (
-            f"{topic}/{n}" for n in ("cursor", "request", "publisher")
+        self.stream = topic
+        self.cursor, self.request, self.publisher, self.predictions, self.clock = (
+            f"{topic}/{name}" for name in ("cursor", "request", "publisher", "predictions", "clock")
         )
 
 
 @dataclass(frozen=True)
 class Cursor:
-    """Where a consumer stands."""
+    """Where a consumer stands. A field that is at its default is left out of the message."""
 
     consumer: str
     run: str | None
@@ -38,11 +38,16 @@ class Cursor:
     """It has the end marker, and every window before it."""
     done: bool
     """It has written the results."""
+    backlog: int | None = None
+    """Messages that are on disk and have not been read yet."""
+    senders: dict[str, int] | None = None
+    """If it takes raw events: for each run of `publish`, how many it has taken."""
     model: dict[str, Any] | None = None
     """In a request alone: what a publisher needs to cut its data as the model expects."""
 
     def to_bytes(self) -> bytes:
-        return dumps({"format": FORMAT} | {k: v for k, v in vars(self).items() if k != "model" or v})
+        unset = {spec.name for spec in fields(self) if spec.default is getattr(self, spec.name)}
+        return dumps({"format": FORMAT} | {name: v for name, v in vars(self).items() if name not in unset})
 
     @classmethod
     def parse(cls, payload: bytes) -> "Cursor | None":
@@ -50,7 +55,8 @@ class Cursor:
         try:
             stored = json.loads(payload)
             cursor = cls(**{spec.name: stored.get(spec.name) for spec in fields(cls)})
+            taken = all(type(n) is int and n >= 0 for n in (cursor.senders or {}).values())
         except (ValueError, AttributeError, RecursionError):
             return None
         places = all(type(n) is int and 0 <= n <= MAX_WINDOWS + 1 for n in (cursor.scored, cursor.window))
-        return cursor if places and stored.get("format") == FORMAT else None
+        return cursor if places and taken and stored.get("format") == FORMAT else None

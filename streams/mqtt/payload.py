@@ -17,7 +17,8 @@ from driftsim.streams.mqtt.messages import FORMAT, End, Rejected, dumps, loads, 
 from driftsim.streams.reading.attributes import feature_names
 from driftsim.streams.reading.batches import plain_ids, read_ids
 from driftsim.streams.reading.format import EventFormat
-from driftsim.streams.reading.ids import id_text
+from driftsim.streams.reading.ids import id_text, without_point
+from driftsim.streams.reading.table import plain_column
 from driftsim.streams.snapshots import SIDES, Snapshot
 from driftsim.streams.timeline import LATEST, Timeline, Width
 
@@ -38,6 +39,8 @@ class Part:
     number: int
     of: int
     size: int
+    stored: int = 0
+    """Its message's number in the inbox."""
 
 
 def encode(snapshot: Snapshot, header: dict[str, Any], bipartite: bool, limit: int) -> list[bytes]:
@@ -105,7 +108,7 @@ def decode(payload: bytes, timeline: Timeline, written: EventFormat, hold_out: b
         need(bool(((events.time >= start) & (events.time < end)).all()), "an event lies outside its window")
     else:
         events, marks = _edges(fields, start)
-    named = _named(events, written.bipartite)
+    named = _named(events, written)
     snapshot = _snapshot(index, start, end, [named], marks if hold_out else None, "edges" in fields)
     before, score_from = fields.get("empty_before", 0), fields.get("score_from")
     return Part(run, snapshot, before, score_from, number, parts, footprint([payload], len(snapshot.nodes)))
@@ -207,15 +210,15 @@ def _events(fields: Any, written: EventFormat) -> EventColumns:
     return events if names else replace(events, features=None)
 
 
-def _named(events: EventColumns, bipartite: bool) -> EventColumns:
+def _named(events: EventColumns, written: EventFormat) -> EventColumns:
     """With the ids read as a file's are. In a bipartite stream, each may be on either side."""
     texts = list(map(str, events.ids.tolist()))
     need_unicode(texts)
     try:
-        ids = read_ids(texts)
+        ids = read_ids(without_point(plain_column(texts)).to_numpy() if written.float_ids else texts)
     except DriftsimError:
         raise Rejected("malformed", "a node id is empty") from None
-    if not bipartite:
+    if not written.bipartite:
         return replace(events, ids=ids)
     return replace(
         events, ids=np.concatenate([side + ids for side in SIDES]), target=events.target + len(ids)

@@ -7,6 +7,7 @@ from time import monotonic
 
 from driftsim.streams.mqtt.messages import End, Rejected
 from driftsim.streams.mqtt.payload import Part, join
+from driftsim.streams.mqtt.recent_edges import RecentEdges
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.timeline import Timeline
 
@@ -29,6 +30,8 @@ class Delivery:
 
     snapshot: Snapshot
     size: int
+    stored: list[int]
+    """Its messages' numbers in the inbox."""
     arrived: float = field(default_factory=monotonic)
 
 
@@ -50,6 +53,7 @@ class Sequencer:
         binding: Binding | None,
         max_gap: int,
         complain: Callable[[str, str], None],
+        recent: RecentEdges,
     ) -> None:
         self._timeline, self._target, self._max_gap, self._complain = timeline, target, max_gap, complain
         self.wanted, self.binding = wanted, binding
@@ -58,6 +62,9 @@ class Sequencer:
         self.early: dict[tuple[str, int], _Waiting] = {}
         self.size = 0
         self.end: int | None = None
+        self.end_is_guess = False
+        """The end is only that of the latest window received, whose date may have been mistyped."""
+        self.recent = recent
 
     @property
     def ended(self) -> bool:
@@ -67,6 +74,11 @@ class Sequencer:
         delivery = self.ready.popleft()
         self.size -= delivery.size
         return delivery
+
+    def held(self) -> set[int]:
+        """The inbox's numbers of the messages that wait here."""
+        early = {part.stored for waiting in self.early.values() for part in waiting.parts.values()}
+        return early.union(*(delivery.stored for delivery in self.ready))
 
     def offer(self, message: Part | End) -> None:
         if self.binding and message.run != self.binding.run:
@@ -81,6 +93,8 @@ class Sequencer:
                 f"{self._name(index)} is before the model's first, {self._name(self._target)}",
             )
         if index < self.wanted:
+            if new := self.recent.new_in(message.snapshot):
+                raise Rejected("late", f"{self._name(index)} is closed. Edges left out of it: {new:,}")
             raise Rejected("duplicate", f"{self._name(index)} has come before")
         if self.ended:
             raise Rejected("other_run", f"{self._name(index)} comes after the end marker")
@@ -111,10 +125,10 @@ class Sequencer:
         return cure if self.binding else f'{cure}. If it is unknown, add "score_from": {index} as well'
 
     def _close(self, end: End) -> None:
-        if not self.binding:
+        if not (self.binding or any(run == end.run == "" for run, _ in self.early)):
             raise Rejected("other_run", "an end marker, before any window of a stream")
         latest = max((index + 1 for _, index in self.early), default=self.wanted)
-        self.end = latest if end.window is None else end.window
+        self.end, self.end_is_guess = latest if end.window is None else end.window, end.window is None
         if not self.ended:
             raise Rejected("gap", f"the end marker waits for {self._name(self.wanted)}")
 
@@ -160,5 +174,8 @@ class Sequencer:
                 for other in [other for other in self.early if other[0] != run]:
                     self._drop(other)
             snapshot = join([part.snapshot for part in waiting.parts.values()])
-            self.ready.append(Delivery(snapshot, waiting.size))
+            self.ready.append(
+                Delivery(snapshot, waiting.size, [part.stored for part in waiting.parts.values()])
+            )
+            self.recent.add(snapshot)
             self.wanted = index + 1

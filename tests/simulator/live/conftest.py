@@ -4,6 +4,7 @@ import getpass
 import json
 import multiprocessing
 import os
+import resource
 import socket
 import subprocess
 import time
@@ -95,6 +96,10 @@ class Command:
     def signal(self, number):
         os.kill(self._process.pid, number)
 
+    def fill_disk(self):
+        """From now on, no file of this process can grow past its first 50,000 bytes."""
+        resource.prlimit(self._process.pid, resource.RLIMIT_FSIZE, (50_000, 50_000))
+
     def kill(self):
         self._process.kill()
         self._process.join()
@@ -150,9 +155,40 @@ class Mosquitto:
             command, input=text, text=True, capture_output=True, check=True, timeout=60
         ).stdout
 
+    def send(self, *messages):
+        """As a plain script does: each once, with QoS 1."""
+        lines = (message if isinstance(message, str) else json.dumps(message) for message in messages)
+        self.client("mosquitto_pub", "-t", "mail", "-l", text="\n".join(lines) + "\n")
+
+    def subscriber(self, topic):
+        """Returns a function that fetches what has been published on the topic since."""
+        session = ("mosquitto_sub", "-t", topic, "-c", "-i", "subscriber")
+        self.client(*session, "-E")
+
+        def fetch():
+            self.client("mosquitto_pub", "-t", topic, "-m", "null")
+            command = [
+                self._program(session[0]),
+                "-h",
+                "127.0.0.1",
+                "-p",
+                str(self.port),
+                "-q",
+                "1",
+                *session[1:],
+            ]
+            with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+                messages = list(iter(lambda: json.loads(process.stdout.readline()), None))
+                process.kill()
+            return messages
+
+        return fetch
+
     def cursor(self, count=1):
         return json.loads(
-            self.client("mosquitto_sub", "-t", "mail/cursor", "-C", str(count)).splitlines()[-1]
+            self.client("mosquitto_sub", "-i", "cursor", "-t", "mail/cursor", "-C", str(count)).splitlines()[
+                -1
+            ]
         )
 
 

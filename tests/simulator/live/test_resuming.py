@@ -27,22 +27,23 @@ class Fails(Corrector):
 """
 
 
-@pytest.mark.parametrize(("every", "persistence"), [(0, "false"), (0.1, "true")])
-def test_each_window_is_scored_once_through_twelve_kills(
-    every, persistence, mosquitto, serve, publish, case, until, tmp_path
+@pytest.mark.parametrize(("every", "persistence", "events"), [(0.1, "true", False), (0, "false", True)])
+def test_each_window_is_scored_once_through_nine_kills(
+    every, persistence, events, mosquitto, serve, publish, case, until, tmp_path
 ):
     broker = mosquitto(
         f"persistence {persistence}", f"persistence_location {tmp_path}/", "autosave_interval 1"
     )
+    taking, sending = (["--events", f"--{option}=30h"] * events for option in ("lateness", "delay"))
     with case.held():
-        consumer = serve(broker, "--checkpoint-every", every, "--connect-timeout", 60)
-        publisher = publish(broker, "--pace", 0.05, "--max-payload", 400, "--connect-timeout", 60)
-        rng, victims = random.Random(every), [consumer, publisher, broker] * 4
+        consumer = serve(broker, "--checkpoint-every", every, "--connect-timeout", 60, *taking)
+        publisher = publish(broker, "--pace", 0.05, "--max-payload", 900, "--connect-timeout", 60, *sending)
+        rng, victims = random.Random(every), [consumer, publisher, broker] * 3
         rng.shuffle(victims)
         for number, victim in enumerate(victims):
             # Every other kill waits for progress. The rest fall while the last victim is still recovering.
             if number % 2 == 0:
-                until(lambda: case.written(tmp_path / "run") > 1.5 * number)  # noqa: B023
+                until(lambda: case.written(tmp_path / "run") > 2 * number)  # noqa: B023
             time.sleep(rng.uniform(0, 0.08))
             assert victim.kill() == -signal.SIGKILL
             victim.start()

@@ -1,15 +1,18 @@
 import json
+import random
 import signal
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 
 from driftsim.simulator import Result
-from driftsim.streams.mqtt.publisher import AHEAD
+from driftsim.streams.mqtt.sources import WindowSource
 
 FIRST = 20  # The model's source period is the first twenty days.
+AHEAD = WindowSource.ahead
 END = '{"format": 1, "end": true}'
 
 
@@ -21,11 +24,6 @@ def days(case):
         for day, rows in groups
     ]
     return messages[FIRST:-1]
-
-
-def send(broker, *messages):
-    lines = (message if isinstance(message, str) else json.dumps(message) for message in messages)
-    broker.client("mosquitto_pub", "-t", "mail", "-l", text="\n".join(lines) + "\n")
 
 
 def rejected(result):
@@ -44,10 +42,10 @@ def test_either_side_may_start_first_and_the_figures_are_those_in_process(
     assert not (tmp_path / "run" / "journal.sqlite").exists()
 
     # On the same topic, so that whatever the first run left on the broker is in the way.
-    publisher = publish(broker)
+    publisher = publish(broker, "--events")
     publisher.says("Waiting for")
-    serve(broker, out="again").ends()
-    assert "has scored all" in publisher.ends()
+    serve(broker, "--events", "--fail-if", "windows>10", out="again").ends(3)
+    assert "has taken all" in publisher.ends()
     case.check(tmp_path / "again")
 
 
@@ -98,33 +96,61 @@ def test_a_script_feeds_it_through_bad_messages_gaps_and_a_restart(mosquitto, se
         "other_run": good[1] | {"run": "theirs"},
         "other_timeline": good[1] | {"every": "1w"},
         "source_period": good[1] | {"start": "2024-01-20"},
-        "duplicate": good[0] | {"edges": []},
+        "duplicate": good[0] | {"edges": good[0]["edges"][::-2]},
+        "late": good[0] | {"edges": [*good[0]["edges"], ["x", "y"]]},
         "gap": good[2],
     }
-    send(broker, good[0], *bad.values(), good[1], *good[3:17])
+    broker.send(good[0], *bad.values(), good[1], *good[3:17])
     consumer.says('send 46 again with "empty_before": 10')
     consumer.signal(signal.SIGTERM)
     assert all(f", {reason} (1 so far)" in consumer.ends() for reason in (*bad, "retained"))
-    assert "to be sent again: 1, from 46" in consumer.output
+    assert "wait in the journal: 1, from 46" in consumer.output
     stopped = Result.load(tmp_path / "run")
     assert (stopped.summary["windows"], stopped.summary["transport"]["ended"]) == (16, False)
     assert rejected(stopped) == dict.fromkeys(bad, 1) | {"retained": 1, "gap": 2}
     assert (broker.cursor()["window"], broker.cursor()["start"]) == (36, "2024-02-06")
 
     # The broker keeps these for the consumer's session.
-    send(broker, good[16] | {"empty_before": 10}, *good[17:], END)
+    broker.send(good[0], bad["late"], good[16] | {"empty_before": 10}, *good[17:], END)
     consumer.start()
     consumer.ends()
-    assert rejected(case.check(tmp_path / "run", case.bare))["malformed"] == 1
+    counts = rejected(case.check(tmp_path / "run", case.bare))
+    assert counts == rejected(stopped) | {"duplicate": 2, "late": 2, "retained": 2}
 
 
-def test_max_gap_takes_silent_days_as_empty_and_says_so(mosquitto, serve, case, tmp_path):
+def test_max_gap_takes_silent_days_as_empty_and_a_mistyped_date_does_not_hold_up_the_end(
+    mosquitto, serve, case, tmp_path
+):
     broker = mosquitto()
     consumer = serve(broker, "--max-gap", 10)
     consumer.says("Listening")
-    send(broker, *days(case), END)
+    broker.send(days(case)[0] | {"start": "2042-01-21"}, *days(case), END)
     assert "takes 10 as empty, from window 36 (2024-02-06)" in consumer.ends()
-    case.check(tmp_path / "run", case.bare)
+    assert "(2042-01-21). Unless that date is wrong" in consumer.output
+    assert case.check(tmp_path / "run", case.bare).summary["transport"]["ended"]
+
+
+def test_a_plain_script_s_windows_outlast_kills_and_a_full_disk(mosquitto, serve, case, until, tmp_path):
+    broker, windows, rng = mosquitto(), days(case), random.Random(0)
+    windows[16]["empty_before"] = 10
+    halves = [w | {"part": n, "parts": 2, "edges": w["edges"][n::2]} for w in windows for n in (0, 1)]
+    # Out of order, so that each kill finds parts and windows that wait for others.
+    halves = sorted(halves, key=lambda half: halves.index(half) + rng.uniform(0, 6))
+    consumer = serve(broker, "--checkpoint-every", 0.1)
+    for start in (1, 2, 3):
+        consumer.says("Listening", start)
+        broker.send(*halves[15 * start - 15 : 15 * start])
+        time.sleep(rng.uniform(0, 0.15))
+        consumer.kill()
+        consumer.start()
+    consumer.says("Listening", 4)
+    consumer.fill_disk()
+    broker.send(*halves[45:], END)
+    last = consumer.ends(2).splitlines()[-1]
+    assert last.startswith("driftsim: cannot write") and "Nothing is lost" in last
+    consumer.start()
+    consumer.ends()
+    assert set(rejected(case.check(tmp_path / "run", case.bare))) == {"gap"}
 
 
 def test_ctrl_c_before_any_window_still_writes_a_summary(mosquitto, serve, tmp_path):
@@ -145,7 +171,7 @@ def test_a_stream_kept_open_takes_no_other_data_and_a_script_can_end_it(
     assert "its own source period" in publish(broker, "--split", "2024-01-10").ends(2)
     publish(broker, "--keep-open", "--run-id", "mine").ends()
     assert "another stream" in publish(broker, data=other).ends(2)
-    send(broker, {"format": 1, "run": "mine", "end": True})
+    broker.send({"format": 1, "run": "mine", "end": True})
     until(lambda: broker.cursor()["done"])
 
     # This publisher comes too late for the run, as one that was killed at its very end would.
@@ -154,17 +180,20 @@ def test_a_stream_kept_open_takes_no_other_data_and_a_script_can_end_it(
     case.check(tmp_path / "run")
 
 
-def test_the_publisher_stays_a_bounded_distance_ahead_of_a_stuck_consumer(
+def test_a_corrector_that_hangs_holds_the_publisher_back_is_named_and_yields_to_sigterm(
     mosquitto, serve, publish, case, until, tmp_path
 ):
     rows = (f"a,b,{1_705_795_200 + day * 86_400}\n" for day in range(3000))
     (tmp_path / "long.csv").write_text("source,target,time\n" + "".join(rows))
     broker = mosquitto()
     with case.held(FIRST):
-        serve(broker).says("Listening")
+        consumer = serve(broker)
+        consumer.says("Listening")
         publish(broker, data=tmp_path / "long.csv")
         until(lambda: broker.cursor()["window"] >= FIRST + AHEAD)
+        consumer.signal(signal.SIGTERM)
         later = broker.cursor(3)
+        assert "since Gate.predict (gate.py, line " in consumer.ends(1)
     assert (later["scored"], later["window"], later["messages"]) == (FIRST, FIRST + AHEAD, AHEAD)
 
 

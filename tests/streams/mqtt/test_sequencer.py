@@ -2,8 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from driftsim.streams.mqtt import recent_edges
 from driftsim.streams.mqtt.messages import End, Rejected
 from driftsim.streams.mqtt.payload import Part
+from driftsim.streams.mqtt.recent_edges import RecentEdges
 from driftsim.streams.mqtt.sequencer import MOST_EARLY, ROOM, Binding, Sequencer
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.timeline import Timeline
@@ -21,7 +23,9 @@ class Harness:
 
     def __init__(self, max_gap=0):
         self.heard = []
-        self.sequencer = Sequencer(STEPS, 10, 10, None, max_gap, lambda *said: self.heard.append(said))
+        self.sequencer = Sequencer(
+            STEPS, 10, 10, None, max_gap, lambda *said: self.heard.append(said), RecentEdges()
+        )
 
     def offer(self, *messages):
         for message in messages:
@@ -76,6 +80,21 @@ def test_the_first_window_settles_the_run_and_early_ones_of_another_are_dropped(
     assert harness.sequencer.binding == Binding("new", 11)
     assert harness.reasons == ["gap"] + ["other_run"] * 4
     assert not harness.sequencer.ended and not harness.sequencer.early
+
+
+def test_new_edges_for_a_closed_window_are_late_and_known_ones_a_duplicate():
+    harness = Harness()
+    harness.offer(part(10), part(12, empty_before=1), part(10), part(10, number=1, of=2), part(11))
+    assert harness.reasons == ["duplicate", "late", "late"]
+
+
+def test_the_edges_that_are_remembered_are_bounded_and_outlive_a_restart(monkeypatch):
+    monkeypatch.setattr(recent_edges, "MOST_WINDOWS", 3)
+    recent = RecentEdges()
+    for index in range(10):
+        recent.add(part(index).snapshot)
+    again = RecentEdges({index: hashes for index, hashes in recent.changes.items() if hashes})
+    assert [again.new_in(part(index).snapshot) for index in range(5, 10)] == [1, 1, 0, 0, 0]
 
 
 def test_the_source_period_is_refused():
