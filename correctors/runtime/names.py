@@ -13,6 +13,7 @@ BUILT_IN = {
     "seasonal": "driftsim.correctors.seasonal:Seasonal",
     "ewma": "driftsim.correctors.ewma:Ewma",
     "river": "driftsim.correctors.river:River",
+    "retrain": "driftsim.correctors.retrain:Retrain",
     "oracle": "driftsim.correctors.oracle:Oracle",
 }
 DEFAULT = ("persistence", "extrapolation", "anchor", "tta", "tta+anchor", "auto")

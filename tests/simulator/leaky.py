@@ -72,7 +72,7 @@ class Leak(Corrector):
         self.count = 0
 
     def predict(self, window):
-        own = self.honest.predict(window)
+        own = self.honest.predict(window).clip(0, 1)
         answer = self.answers.get(self.count if self.key == "count" else getattr(window, self.key), own)
         jitter = self.noise * np.sqrt(own * (1 - own) / window.pool_size) * window.rng().normal(size=len(own))
         return (self.share * answer + (1 - self.share) * own + jitter).clip(0, 1)
