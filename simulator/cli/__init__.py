@@ -7,24 +7,14 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import Any, NoReturn, TextIO
 
 from driftsim.streams.errors import DriftsimError, printable
 
-COMMANDS: tuple[str, ...] = (
-    "inspect",
-    "run",
-    "train",
-    "check",
-    "decay",
-    "compare",
-    "generate",
-    "publish",
-    "serve",
+COMMANDS = (
+    *("inspect", "run", "train", "check", "decay", "compare", "generate"),
+    *("publish", "serve", "backfill", "stack", "study", "sweep"),
 )
-COMMANDS += ("backfill", "stack", "study", "sweep")
-COMMANDS = tuple(name for name in COMMANDS if find_spec(f"{__name__}.{name}"))
 RESUMING = ("run", "decay", "publish", "serve", "study", "sweep")
 
 

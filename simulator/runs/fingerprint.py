@@ -5,22 +5,24 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from driftsim.correctors.runtime.building import pieces
 from driftsim.correctors.runtime.plugins import Spec, label_of
-from driftsim.simulator.runs.model import Model
 from driftsim.simulator.settings import GROUPS, UNRECORDED, Settings
+
+if TYPE_CHECKING:
+    from driftsim.simulator.runs.model import Model
 
 PLUG_INS = ("correctors", "link_correctors", "generator", "predictor")
 SIDE_FILES = ("covariates", "labels", "node_features", "segments")
 
 
 def fingerprint(
-    settings: Settings, stream: Sequence[Any], model: Model | None, details: Sequence[Any]
+    settings: Settings, stream: Sequence[Any], model: "Model | None", details: Sequence[Any]
 ) -> str:
     """Two digests: of what format 1 knew a run by, and of the `details` that it did not use."""
     whole = [*map(_sha, stream), model.checksum if model else _sha(b""), *map(_sha, _parts(settings))]
