@@ -1,50 +1,70 @@
-"""A replay over MQTT against the same replay in process. Needs mosquitto, and the data in DRIFTSIM_DATA.
+"""What MQTT costs. Needs mosquitto and Linux, and for the replays the data in DRIFTSIM_DATA.
 
-Both leave out loading, the source period's warm-up and the report, which are the same either way. The
-publisher is a process of its own that has read its file; cutting it and the final handshake are counted.
+Raw events: mosquitto_pub sends events with ids and ISO times, all of one window, as fast as a default broker
+takes them. The time runs until the cursor shows that all are journalled and read. The cursor comes twice a
+second, so the rates err on the low side.
+
+Replays: over MQTT against in process. Both leave out loading, the warm-up and the report, which are the same
+either way. The publisher is a process of its own that has read its file; cutting it and the final handshake
+are counted. No predictions are published, since a replay makes none.
 """
 
-import os
-import shutil
-import socket
+import json
+import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
 
-from driftsim.simulator import Result, replay, train
+import numpy as np
+from common import data_folder, print_row
+from serving import DRIFTSIM, Serving, mosquitto
+
+from driftsim.simulator import Model, Result, replay, train
 from driftsim.simulator.live.serve import serve
 from driftsim.simulator.settings import Settings
 from driftsim.streams.mqtt.broker import Broker
-from driftsim.streams.mqtt.client import probe
 from driftsim.streams.mqtt.settings import ServeSettings
 
+# Events in one message, events in all, and the target for events a second.
+RAW = ((1000, 500_000, 50_000), (1, 30_000, 3000))
 # With one cheap corrector the engine has least to do, so the transport's share is at its largest.
-CASES = (
+REPLAYS = (
     ("daily Enron", "enron.csv.gz", "1d", ()),
     ("daily Enron, persistence alone", "enron.csv.gz", "1d", ("persistence",)),
-    ("hourly co-presence, persistence alone", "copresence.csv.gz", "1h", ("persistence",)),
 )
-REPEATS = 2
-PUBLISH = [sys.executable, "-c", "from driftsim.simulator.cli import main; exit(main())", "publish"]
 
 
-@contextmanager
-def mosquitto(folder: Path) -> Iterator[Broker]:
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        broker = Broker(*reserved.getsockname())
-    config = folder / "mosquitto.conf"
-    config.write_text(f"listener {broker.port} {broker.host}\nallow_anonymous true\n")
-    program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
-    with subprocess.Popen([program, "-c", config], stderr=subprocess.DEVNULL) as process:
-        try:
-            probe(broker, 10, lambda _: None)
-            yield broker
-        finally:
-            process.kill()
+def raw_events(folder: Path, broker: Broker) -> None:
+    model = folder / "synthetic.npz"
+    train("synthetic", model, steps=10, lemd_steps=5)
+    loaded, rng = Model.load(model), np.random.default_rng(0)
+    start = loaded.timeline.start(loaded.period.target)
+    print_row(
+        ["events a message", "events a second", "target", "for each second of serve's CPU"], header=True
+    )
+    for batch, count, target in RAW:
+        times = (start + np.sort(rng.integers(86_400, size=count))).astype("M8[s]").astype(str).tolist()
+        sources, targets = rng.integers(10_000, size=(2, count)).tolist()
+        events = [
+            {"source": f"from-{source}", "target": f"to-{target}", "time": time, "id": number}
+            for number, (source, target, time) in enumerate(zip(sources, targets, times, strict=True))
+        ]
+        lines = [
+            json.dumps(events[at : at + batch] if batch > 1 else events[at]) for at in range(0, count, batch)
+        ]
+        with Serving(model, out := folder / f"raw-{batch}", broker, f"raw-{batch}") as serving:
+            began, cpu = perf_counter(), serving.cpu_seconds()
+            serving.send(lines)
+            serving.wait_for(lambda cursor: cursor["messages"] == len(lines) and "backlog" not in cursor)  # noqa: B023
+            seconds, cpu = perf_counter() - began, serving.cpu_seconds() - cpu
+            serving.process.send_signal(signal.SIGTERM)
+            serving.process.wait()
+        if Result.load(out).summary["events"]["accepted"] != count:
+            raise RuntimeError("events were lost")
+        print_row([batch, f"{count / seconds:,.0f}", f"{target:,}", f"{count / cpu:,.0f}"])
 
 
 def timed(work: Callable[[], Result]) -> tuple[float, Result]:
@@ -54,34 +74,42 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
     return perf_counter() - began - shared, result
 
 
-def compare(data: Path, model: Path, correctors: tuple[str, ...], broker: Broker) -> tuple[float, float]:
-    options, out = {"correctors": correctors, "overwrite": True, "quiet": True}, model.with_name("run")
-    local, expected = timed(lambda: replay(data, out, model, **options))
-    command = [*PUBLISH, data, "--broker", str(broker), "--topic", "timed"]
+def over_mqtt(
+    data: Path, model: Path, broker: Broker, settings: Settings, events: bool
+) -> tuple[float, Result]:
+    command = [
+        *DRIFTSIM,
+        "publish",
+        data,
+        "--broker",
+        str(broker),
+        "--topic",
+        "timed",
+        *["--events"] * events,
+    ]
+    options = ServeSettings(events=events, no_predictions=True)
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as publisher:
         if not (said := publisher.stderr.readline()).startswith("Waiting"):
             raise RuntimeError(said)
-        remote, got = timed(
-            lambda: serve(model, broker, "timed", out, Settings.of(**options), ServeSettings())
-        )
-    if not got.windows.equals(expected.windows):
-        raise RuntimeError(f"{data.name} gave other figures over MQTT")
-    return remote, local
+        return timed(lambda: serve(model, broker, "timed", model.with_name("run"), settings, options))
 
 
-def measure() -> list[tuple[str, float, float]]:
-    """For each case, the least seconds over MQTT and in process."""
-    rows = []
-    with tempfile.TemporaryDirectory() as scratch, mosquitto(Path(scratch)) as broker:
-        for work, name, every, correctors in CASES:
-            data, model = Path(os.environ["DRIFTSIM_DATA"], name), Path(scratch, f"{name}.npz")
-            if not model.exists():
-                train(data, model, every=every, steps=100, lemd_steps=20)
-            times = [compare(data, model, correctors, broker) for _ in range(REPEATS)]
-            rows.append((work, *map(min, zip(*times, strict=True))))
-    return rows
+def replays(folder: Path, broker: Broker) -> None:
+    print_row(["replay", "in process, s", "as windows, s", "as raw events, s"], header=True)
+    for work, name, every, correctors in REPLAYS:
+        data, model = data_folder() / name, folder / f"{name}.npz"
+        if not model.exists():
+            train(data, model, every=every, steps=100, lemd_steps=20)
+        options = {"correctors": correctors, "overwrite": True, "quiet": True}
+        local, expected = timed(lambda: replay(data, folder / "run", model, **options))  # noqa: B023
+        remote = [over_mqtt(data, model, broker, Settings.of(**options), events) for events in (False, True)]
+        for _, got in remote:
+            if not (got.windows.equals(expected.windows) and got.predictions.equals(expected.predictions)):
+                raise RuntimeError(f"{name} gave other figures over MQTT")
+        print_row([work, local, *(seconds for seconds, _ in remote)])
 
 
 if __name__ == "__main__":
-    for work, remote, local in measure():
-        print(f"{work}: {remote:.2f} s over MQTT, {local:.2f} s in process ({remote / local - 1:+.1%})")
+    with tempfile.TemporaryDirectory() as scratch, mosquitto(Path(scratch)) as broker:
+        for part in sys.argv[1:] or ["raw_events", "replays"]:
+            {"raw_events": raw_events, "replays": replays}[part](Path(scratch), broker)
