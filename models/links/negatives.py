@@ -119,7 +119,7 @@ class WindowLinks:
 
         # Each source takes its own stretch of one shuffled list, which bounds the nodes to be described.
         others = memory.side(int(memory.bipartite))
-        others = others[rng.choice(len(others), min(len(others), 10 * RIVALS), replace=False)]
+        others = others[rng.choice(len(others), min(len(others), 4 * RIVALS), replace=False)]
         stretch = rng.integers(len(others), size=(len(sources), 1)) + np.arange(min(len(others), 3 * RIVALS))
         ends = np.stack(np.broadcast_arrays(sources[:, None], others[stretch % len(others)]), axis=-1)
         never = memory.last_linked(ends.reshape(-1, 2)).reshape(stretch.shape) < 0
@@ -154,9 +154,3 @@ class WindowLinks:
             if len(keys) >= wanted:
                 break
         return np.resize(keys, wanted) if len(keys) else keys
-
-
-def draw_pairs(
-    memory: GraphMemory, snapshot: Snapshot, rng: np.random.Generator, limit: int
-) -> LabelledPairs:
-    return WindowLinks(memory, snapshot).draw(rng, limit)

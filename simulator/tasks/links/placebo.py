@@ -71,9 +71,9 @@ class Placebo:
             lasts = rises[len(rises) // 2 :].mean() > LEAST_RISE
             if clear and lasts and not self._recurs(early):
                 return (
-                    "a copy of it that was shown nothing of the recent past still raised its scores for links "
-                    "just before they came. It seems to read the answers from elsewhere: look for a join or "
-                    "a lookup that is a window off."
+                    "a copy of it that was shown nothing of the recent past still raised its scores for "
+                    "links just before they came. It seems to read the answers from elsewhere: look for a "
+                    "join or a lookup that is a window off."
                 )
         return None
 

@@ -1,16 +1,20 @@
-"""How much is asked of the predictors, and in which source windows. It depends on the source period alone."""
+"""How much is asked of the predictors, and in which source windows. It depends on the past alone."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from driftsim.simulator.runs.model import Model
+from driftsim.simulator.tasks.links.settings import PredictionSettings
 
 WARM_WINDOWS, CALIBRATING_WINDOWS, COMPARED_WINDOWS = 500, 170, 60
 FEWEST_EDGES = 100
 """With fewer in the calibration part, the calibration reaches back into windows that were trained on."""
-PAIRS, SOURCES, MOST_EFFORT = 96, 24, 8
-USUAL_WINDOWS, USUAL_EDGES, USUAL_POSITIVES = 100, 1000, 2000
+PAIRS, SOURCES, MOST_EFFORT = 64, 24, 8
+LINKS_A_PAIR, LINKS_A_SOURCE = 3, 40
+"""Busier windows get larger samples, so that sampling stays small beside the noise of the stream itself."""
+USUAL_WINDOWS = 60
+"""A source period with fewer promises few scored windows too, so each gets larger samples."""
 
 
 @dataclass(frozen=True)
@@ -20,25 +24,32 @@ class Plan:
     calibrating: int
     compared: int
     """The first whose edges' errors are kept, as those from before deployment."""
-    pairs: int
-    """Drawn from a segment."""
-    sources: int
-    """Whose links are ranked in a window."""
     edges: float
     """In a source window, on average."""
+    least_effort: float
+    asked_effort: float
 
     @classmethod
     def of(cls, model: Model, positives: int) -> "Plan":
-        """A stream of few windows needs more from each, and one of large windows can afford it."""
         period, edges = model.period, np.array([len(snapshot.edges) for snapshot in model.source])
         enough = period.target - 1 - int(edges[::-1].cumsum().searchsorted(FEWEST_EDGES))
-        warm, mean = max(0, period.target - WARM_WINDOWS), float(edges.mean())
-        effort = min(MOST_EFFORT, max(1, USUAL_WINDOWS / period.target, mean / USUAL_EDGES))
+        warm = max(0, period.target - WARM_WINDOWS)
         return cls(
             warm=warm,
             calibrating=max(warm, min(enough, max(period.calibration, period.target - CALIBRATING_WINDOWS))),
             compared=max(period.stopping, period.target - COMPARED_WINDOWS),
-            pairs=round(PAIRS * effort * max(1, positives / USUAL_POSITIVES)),
-            sources=round(SOURCES * effort * max(1, positives / USUAL_POSITIVES)),
-            edges=mean,
+            edges=float(edges.mean()),
+            least_effort=max(1, USUAL_WINDOWS / period.target),
+            asked_effort=max(1, positives / PredictionSettings.max_positives),
         )
+
+    def pairs(self, links: float) -> int:
+        """How many to draw from a segment, if recent windows had this many links."""
+        return self._scaled(PAIRS, links / LINKS_A_PAIR)
+
+    def sources(self, links: float) -> int:
+        """How many to rank the links of."""
+        return self._scaled(SOURCES, links / LINKS_A_SOURCE)
+
+    def _scaled(self, least: int, wanted: float) -> int:
+        return round(self.asked_effort * min(MOST_EFFORT * least, max(self.least_effort * least, wanted)))

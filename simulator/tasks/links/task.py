@@ -81,7 +81,8 @@ class LinkTask(Answers, Task):
     def open(self, span: Span) -> None:
         if not self._judged or span.index < self._plan.warm or not possible_links(self.memory):
             return
-        sample = self.segments.sample(self._plan.pairs, window_rng(self._seed, span.index, "link forecast"))
+        pairs = self._plan.pairs(self._usual[0].sum() * (1 - MEMORY))
+        sample = self.segments.sample(pairs, window_rng(self._seed, span.index, "link forecast"))
         usual, known = self._usual[0] / self._usual[1].clip(1e-9), self._covariates.at(span.index)
         self._opening = Opening(span, self.segments.sizes, sample, usual, known, self._seed)
         for predictor in self.predictors.values():
@@ -176,7 +177,9 @@ class LinkTask(Answers, Task):
             window_rng(self._seed, snapshot.index, "links"),
             self._settings.prediction.max_positives,
         )
-        return Exam(links, snapshot, rng, self._tasks, positives, self._plan.sources * ranking)
+        return Exam(
+            links, snapshot, rng, self._tasks, positives, self._plan.sources(len(links.keys)) * ranking
+        )
 
     def _sit(self, exam: Exam | None, record: Record, everyone: bool) -> dict[str, dict[int, Floats]]:
         if not exam or not len(exam.ends):
