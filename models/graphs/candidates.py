@@ -38,17 +38,20 @@ class Candidates:
     """How many pairs each stands for."""
 
 
-def gather(memory: GraphMemory, shape: Shape, log_odds: LogOdds, rng: np.random.Generator) -> Candidates:
+def gather(
+    memory: GraphMemory, shape: Shape, log_odds: LogOdds, breadth: float, rng: np.random.Generator
+) -> Candidates:
+    """With a `breadth` above 1, it takes that many times more ties and shortlisted nodes."""
     known = len(memory.nodes)
     busy = (memory.node_activity.sums(np.arange(known), memory.tick)[:, 0] @ BUSY).astype(float)
     # While they are candidates, new nodes are numbered on from the known ones.
     new = np.split(known + np.arange(sum(shape.newcomers)), shape.newcomers[:-1])
     lists = [
-        _shortlist(memory.side(side), busy, len(degrees), new[side], rng)
+        _shortlist(memory.side(side), busy, breadth * len(degrees), new[side], rng)
         for side, degrees in enumerate(shape.degrees)
     ]
     tied = shape.kinds[: RETURNING + 1].sum()
-    ties, tie_weights = _ties(memory, busy, max(FEWEST, TIES * tied), rng)
+    ties, tie_weights = _ties(memory, busy, breadth * max(FEWEST, TIES * tied), rng)
     count = max(FEWEST, STRANGERS * shape.edges)
     far, far_weights = _strangers(lists[0], lists[-1], count, rng)
     near = _neighbours(memory, lists[0], count * NEIGHBOURS // STRANGERS, rng)
@@ -90,15 +93,15 @@ def _chances(weights: Vector, count: float) -> Vector:
 
 
 def _shortlist(
-    nodes: Numbers, busy: Vector, active: int, new: Numbers, rng: np.random.Generator
+    nodes: Numbers, busy: Vector, active: float, new: Numbers, rng: np.random.Generator
 ) -> Shortlist:
     chances = _chances(busy[nodes], SHORTLIST * active + 100)
     luck = rng.random(len(nodes)) / chances
     chosen = np.flatnonzero(luck < 1)
-    if len(chosen) < active - len(new):
-        chosen = np.argsort(luck)[: active - len(new)]
+    if len(chosen) < active:
+        chosen = np.argsort(luck)[: int(active)]
     weights = busy[nodes[chosen]] / chances[chosen]
-    weights = np.append(weights, np.full(len(new), np.median(weights) if len(weights) else 1)) ** 0.75
+    weights = np.append(weights, np.full(len(new), np.median(weights) if len(weights) else 1))
     stands_for = np.append(1 / chances[chosen], np.ones(len(new)))
     return Shortlist(np.append(nodes[chosen], new), stands_for, weights / weights.sum())
 

@@ -23,7 +23,8 @@ def draw_snapshot(
     rng: np.random.Generator,
 ) -> Snapshot:
     """The empty `window`, filled with bare edges, or if they have directions with one event for each link."""
-    candidates = gather(memory, shape, log_odds, rng)
+    # A cold draw leans on the likeliest pairs, so fewer of them may be left out.
+    candidates = gather(memory, shape, log_odds, 1 / temperature, rng)
     ends = wire(candidates, shape, temperature, rng)
     if memory.directed and len(ends):
         ends = _directed(ends, candidates.nodes[ends], shape.mutual, log_odds, temperature, rng)

@@ -1,6 +1,7 @@
 """Finish a drawn snapshot by moving its least likely edges, in ways that change no node's degree."""
 
 import random
+from collections import defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from driftsim.streams.pairs import Numbers
 TRIES = 6
 """Moves that are tried for each edge, at most."""
 CLOSE_ENOUGH = 0.02
+SPLICE_TRIES = 50
 PATIENCE = 1000
 """Tries in a row that may fail, before the triangles are left as they are."""
 
@@ -24,18 +26,18 @@ class Graph:
         """The likeliest edges come first. Those that are `fixed` stay where they are."""
         self._sides, self._rng = sides, rng
         self._random = random.Random(int(rng.integers(2**63))).random
-        self._contacts: list[set[int]] = [set() for _ in sides]
-        self._fixed: list[list[int]] = [[] for _ in sides]
-        self._loose: list[list[int]] = [[] for _ in sides]
+        self._contacts: defaultdict[int, set[int]] = defaultdict(set)
+        self._fixed: defaultdict[int, list[int]] = defaultdict(list)
+        self._loose: defaultdict[int, list[int]] = defaultdict(list)
         """Each node's partners in edges that may move, the least likely last."""
-        for (one, other), stays in zip(edges.tolist(), fixed.tolist(), strict=True):
+        for one, other, stays in zip(*edges.T.tolist(), fixed.tolist(), strict=True):
             self._join(one, other, not stays)
-        self._weakest = edges[~fixed].tolist()
+        self._weakest = edges[~fixed][::-1]
 
     def edges(self) -> Numbers:
-        """(E, 2), sorted. Between two sides, the source comes first."""
-        first = np.arange(len(self._sides)).repeat([len(own) for own in self._contacts])
-        second = np.array([other for own in self._contacts for other in sorted(own)], np.int64)
+        """(E, 2). Between two sides, the source comes first."""
+        first = np.array(list(self._contacts), np.int64).repeat(list(map(len, self._contacts.values())))
+        second = np.array([other for own in self._contacts.values() for other in sorted(own)], np.int64)
         rank = self._sides * len(self._sides) + np.arange(len(self._sides))
         return np.stack([first, second], axis=1)[rank[first] < rank[second]]
 
@@ -92,18 +94,14 @@ class Graph:
 
     def _splice(self, one: int, other: int) -> bool:
         """Part a weak edge, and give one of its ends to each of these nodes."""
-        for back in range(1, min(len(self._weakest), 50) + 1):
-            ends = self._weakest[-back]
+        for ends in self._weakest[:SPLICE_TRIES].tolist():
             for mine, theirs in (ends, ends[::-1]):
-                if (
-                    self._sides[mine] == self._sides[other]
-                    and self._open(one, mine)
-                    and self._open(other, theirs)
-                ):
-                    del self._weakest[-back]
+                suits = self._sides[mine] == self._sides[other] and theirs in self._contacts[mine]
+                if suits and self._open(one, mine) and self._open(other, theirs):
                     self._part(mine, theirs)
                     self._join(one, mine)
                     self._join(other, theirs)
+                    self._weakest = self._weakest[1:]
                     return True
         return False
 

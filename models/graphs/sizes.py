@@ -16,7 +16,7 @@ LONGEST = 2016
 RATES = (0.05, 0.15, 0.3, 0.5, 0.7, 1.0)
 """How much of an error moves the level."""
 SEASON_RATE, MEMORY, DOUBT = 0.1, 0.97, 0.5
-KEPT_ERRORS = 64
+KEPT_ERRORS, WILD = 48, 3.5
 
 
 def seasons_of(seconds: float | None) -> list[int]:
@@ -48,8 +48,14 @@ class Sizes:
         return (weights * self._forecasts(index)).sum(0) / weights.sum(0)
 
     def past_error(self, rng: np.random.Generator) -> Vector:
-        """One of the recent errors of `expected`. They are centred, so that they add no drift."""
+        """One of the recent errors of `expected`, centred so that it adds no drift.
+
+        The wildest are pulled in: they come from the stream's start or from a break, and would not recur.
+        """
         errors = self._errors[: min(self._seen, KEPT_ERRORS)]
+        errors = errors - np.median(errors, axis=0)
+        limits = WILD * np.median(np.abs(errors), axis=0)
+        errors = errors.clip(-limits, limits)
         return rng.choice(errors) - errors.mean(0)
 
     def observe(self, index: int, logs: Vector) -> None:

@@ -9,7 +9,7 @@ from driftsim.models.graphs.shape import KINDS, REPEATED, Shape
 from driftsim.models.graphs.sizes import Vector
 from driftsim.streams.pairs import Numbers
 
-ROUNDS = 10
+ROUNDS = 7
 SHARPNESS = 2.0
 """Of the logistic curve that stands in for "among the best pairs" while the shifts are fitted."""
 STEP = 0.6
@@ -38,16 +38,16 @@ def wire(candidates: Candidates, shape: Shape, temperature: float, rng: np.rando
 
 def _take(ends: Numbers, kinds: Numbers, degrees: Numbers, quotas: Vector) -> list[int]:
     """In order, each pair whose ends and kind have room. Then any kind but repeats may go over."""
-    free, room, taken = degrees.tolist(), quotas.tolist(), []
-    waiting = list(zip(range(len(ends)), *ends.T.tolist(), kinds.tolist(), strict=True))
+    free, room, taken, waiting = degrees.tolist(), quotas.tolist(), [], list(range(len(ends)))
     for _ in range(2):
         passed = []
-        for candidate in waiting:
-            place, one, other, kind = candidate
+        for place, one, other, kind in zip(
+            waiting, *ends[waiting].T.tolist(), kinds[waiting].tolist(), strict=True
+        ):
             if not (free[one] and free[other]):
                 continue
             if room[kind] < 1:
-                passed.append(candidate)
+                passed.append(place)
                 continue
             free[one], free[other], room[kind] = free[one] - 1, free[other] - 1, room[kind] - 1
             taken.append(place)
