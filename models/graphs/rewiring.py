@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from itertools import cycle, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,7 @@ class Graph:
         """Each node's partners in edges that may move, the least likely last."""
         for one, other, stays in zip(*edges.T.tolist(), fixed.tolist(), strict=True):
             self._join(one, other, not stays)
-        self._weakest = edges[~fixed][::-1]
+        self._weakest = cycle(zip(*edges[~fixed][::-1].T.tolist(), strict=True))
 
     def edges(self) -> Numbers:
         """(E, 2). Between two sides, the source comes first."""
@@ -94,14 +95,13 @@ class Graph:
 
     def _splice(self, one: int, other: int) -> bool:
         """Part a weak edge, and give one of its ends to each of these nodes."""
-        for ends in self._weakest[:SPLICE_TRIES].tolist():
+        for ends in islice(self._weakest, SPLICE_TRIES):
             for mine, theirs in (ends, ends[::-1]):
                 suits = self._sides[mine] == self._sides[other] and theirs in self._contacts[mine]
                 if suits and self._open(one, mine) and self._open(other, theirs):
                     self._part(mine, theirs)
                     self._join(one, mine)
                     self._join(other, theirs)
-                    self._weakest = self._weakest[1:]
                     return True
         return False
 
