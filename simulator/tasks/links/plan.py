@@ -13,6 +13,7 @@ FEWEST_EDGES = 100
 PAIRS, SOURCES, MOST_EFFORT = 64, 24, 8
 LINKS_A_PAIR, LINKS_A_SOURCE = 3, 40
 """Busier windows get larger samples, so that sampling stays small beside the noise of the stream itself."""
+FEW_PAIRS = 5000
 USUAL_WINDOWS = 60
 """A source period with fewer promises few scored windows too, so each gets larger samples."""
 
@@ -47,9 +48,9 @@ class Plan:
         """How many to draw from a segment, if recent windows had this many links."""
         return self._scaled(PAIRS, links / LINKS_A_PAIR)
 
-    def sources(self, links: float) -> int:
-        """How many to rank the links of."""
-        return self._scaled(SOURCES, links / LINKS_A_SOURCE)
+    def sources(self, links: float, possible: int) -> int:
+        """How many to rank the links of. With few `possible` pairs, all cost little more than some."""
+        return possible + 1 if possible <= FEW_PAIRS else self._scaled(SOURCES, links / LINKS_A_SOURCE)
 
     def _scaled(self, least: int, wanted: float) -> int:
         return round(self.asked_effort * min(MOST_EFFORT * least, max(self.least_effort * least, wanted)))
