@@ -106,3 +106,9 @@ def test_forks_share_their_past_and_part_at_once(fork):
     assert (fork.first.tokens[: fork.at] == fork.second.tokens[: fork.at]).all()
     assert (fork.first[fork.at] != fork.second[fork.at]).any()
     assert Layout(16).valid(fork.first.tokens.reshape(-1, 136)).all()
+
+
+def test_the_manuals_corrector_by_centre_passes(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/correctors.md").read_text()
+    (tmp_path / "busy.py").write_text(page.split("`busy.py`:\n\n```python\n")[1].split("```")[0])
+    check_corrector(f"{tmp_path}/busy.py:Busy", examples=3, nodes=3)
