@@ -4,6 +4,8 @@ A predictor is wrong by a factor, not by an amount. So everything here is a loga
 expected, which is on one scale in every segment, and a segment counts by its links, as it does in log loss.
 """
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,6 +28,10 @@ PULL = np.array([2.0, 30.0, 4.0, 30.0])[:, None, None]
 EAGERNESS, MEMORY = 0.7, 0.97
 TINY = 1e-9
 Table = NDArray[np.float64]
+
+
+def _pairs(window: Window) -> Marginal:
+    return cast(Marginal, window.pairs)
 
 
 def surprises(past: Past, window: Window, expected: Marginal) -> dict[str, Marginal]:
@@ -67,7 +73,7 @@ class AutoLinks(Corrector):
         self.slopes: Table | None = None
 
     def _experts(self, past: Past, window: Window) -> tuple[Marginal, Table, Table]:
-        terms, zero = surprises(past, window, window.forecast * window.pairs), 0 * window.forecast
+        terms, zero = surprises(past, window, window.forecast * _pairs(window)), 0 * window.forecast
         prior, inputs = sum((w * terms[name] for name, w in PRIOR.items()), zero), np.array([*terms.values()])
         learnt = np.zeros((len(PULL), 1)) if self.slopes is None else self.slopes @ inputs
         shifts = np.vstack([prior + learnt, *(sum((terms[name] for name in f), zero) for f in FALLBACKS)])
@@ -83,12 +89,12 @@ class AutoLinks(Corrector):
 
     def update(self, observation: Observation) -> None:
         window = observation.window
-        links, expected = observation.marginal * window.pairs, window.forecast * window.pairs
+        links, expected = observation.marginal * _pairs(window), window.forecast * _pairs(window)
         if self.past is None:
             self.past = Past(len(links), len(window.covariates))
         else:
             prior, inputs, experts = self._experts(self.past, window)
-            means = experts * window.pairs + TINY
+            means = experts * _pairs(window) + TINY
             deviances = 2 * (links * np.log((links + TINY) / means) - links + means).sum(1)
             middle = float(np.median(deviances))
             self.typical += (middle - self.typical) * max(0.05, 1 / self.past.count)

@@ -56,7 +56,9 @@ class CorrectorRun(Run):
             correction = self._group.corrections([NAME])[NAME]
             target = window.forecast if correction.target is None else correction.target
             by_centre = correction.by_centre is not None
-            rows = np.resize(correction.by_centre if by_centre else target, (_rows(window), len(target)))
+            rows = np.resize(
+                target if correction.by_centre is None else correction.by_centre, (_rows(window), len(target))
+            )
             answers[window.index] = Answer(np.append(rows, adapted), partial(_name, window, by_centre))
             self._group.learn(observation)
             self._raise_failure()

@@ -23,6 +23,8 @@ LOOP = 3
 REAL = 9
 """The real windows that a copy is shown, to see whether it needs any more."""
 COMPARED = 100
+FINAL = 30
+"""A leak that was found on fewer scored windows than this may be chance, and is tried again."""
 TRIAL_SHARE = 0.05
 """The foresight at which a corrector is tried, and which its copy must keep to be called a leak."""
 PARTS = ("training", "stopping", "calibration", "target")
@@ -94,9 +96,9 @@ class LeakWatch:
         """A trial goes through the whole stream, so they grow rarer unless the foresight grows."""
         if not found.beyond_chance or found.share < TRIAL_SHARE:
             return False
-        if last is None or last.leaks:
+        if last is None or (last.leaks and last.windows >= FINAL):
             return last is None
-        growth = 1.25 if last.leaks is None else 1.5
+        growth = 1.5 if last.leaks is False else 1.25
         return self._estimator.windows >= growth * last.windows or found.share > last.share + 0.1
 
     def _try(self, name: str, found: Foresight) -> bool | None:
