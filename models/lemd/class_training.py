@@ -9,6 +9,7 @@ from torch import Tensor
 
 from driftsim.models.lemd.classes import ClassInputs, ClassNetwork, LemdClassifier
 from driftsim.models.lemd.encoder import Encoding, Neighbourhoods
+from driftsim.models.lemd.faithful.classes import FaithfulClassifier, train_faithful_classifier
 from driftsim.models.lemd.labels import LabelMemory, NodeLabels
 from driftsim.models.lemd.node_features import ScaledFeatures
 from driftsim.models.lemd.settings import LemdSettings
@@ -32,11 +33,15 @@ def train_classifier(
     *,
     seed: int,
     device: str,
-) -> LemdClassifier | None:
+) -> LemdClassifier | FaithfulClassifier | None:
     """A classifier that has observed nothing yet; None if no node of `snapshots` has a label.
 
     `snapshots` are those of the training and stopping parts that have an edge.
     """
+    if settings.lemd_head == "faithful":
+        return train_faithful_classifier(
+            snapshots, period, labels, features, settings, seed=seed, device=device
+        )
     rng, dropout, noise = window_rng(seed, 0, "lemd classes").spawn(3)
     census, totals = LabelMemory(), [0]
     for snapshot in snapshots:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from driftsim.models.lemd.ahead import NOTHING, KnownAhead
+from driftsim.models.lemd.faithful.link_training import train_faithful
 from driftsim.models.lemd.link_examples import POSITIVES, LinkExamples, link_examples
 from driftsim.models.lemd.link_inputs import LinkInputs, fit_scales
 from driftsim.models.lemd.link_network import LinkNetwork
@@ -48,6 +49,11 @@ def train_lemd(
     progress: bool = False,
 ) -> Arrays:
     """The weights for `load_lemd`; none if there is no link between known nodes to learn from."""
+    if settings.lemd_head == "faithful":
+        memory = GraphMemory(bipartite, directed)
+        return train_faithful(
+            snapshots, period, settings, ahead, memory, seed=seed, device=device, progress=progress
+        )
     samples = collect_samples(
         snapshots, period, settings, ahead, bipartite=bipartite, directed=directed, seed=seed, device=device
     )

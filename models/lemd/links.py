@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from driftsim.models.lemd.ahead import NOTHING, KnownAhead
+from driftsim.models.lemd.faithful.links import FaithfulLemd
 from driftsim.models.lemd.link_examples import LinkExamples, link_examples
 from driftsim.models.lemd.link_inputs import NO_ID, Ids, LinkInputs
 from driftsim.models.lemd.link_network import Ends, LinkNetwork
@@ -140,6 +141,7 @@ def load_lemd(
     memory: GraphMemory,
     device: str = "cpu",
     ahead: KnownAhead = NOTHING,
-) -> Lemd:
+) -> Lemd | FaithfulLemd:
     """The predictor whose weights `train_lemd` gave. It has observed nothing yet."""
-    return Lemd(weights, settings, memory, device, ahead)
+    head = FaithfulLemd if settings.lemd_head == "faithful" else Lemd
+    return head(weights, settings, memory, device, ahead)

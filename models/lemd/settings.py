@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from driftsim.streams.options import option, validate
 
 PARTS = ("invariance", "correlation", "evolution", "extrapolation")
-HEADS = ("full", "dot", "history")
+HEADS = ("full", "dot", "history", "faithful")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,8 @@ class LemdSettings:
     lemd_head: str = option(
         "full",
         "what scores a link: the ends' embeddings and the pair's history (full), "
-        "the embeddings' dot product (dot), or the history with no messages (history)",
+        "the embeddings' dot product (dot), the history with no messages (history), "
+        "or two hops of messages and nothing else, as in the paper, for classes too (faithful)",
         choices=HEADS,
     )
     lemd_without: tuple[str, ...] = option((), "train LEMD without this part; repeatable", choices=PARTS)
