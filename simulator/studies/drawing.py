@@ -1,30 +1,22 @@
-"""A study's charts and tables."""
+"""The charts and tables of the first paper's experiments."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from driftsim.simulator.report.axes import Axis
 from driftsim.simulator.report.charts import Chart, Series
-from driftsim.simulator.report.pages import BLUE, CYAN, GREEN, GREY, ORANGE, PINK, PURPLE, RED
+from driftsim.simulator.report.pages import BLUE, GREY, RED
 from driftsim.simulator.studies import findings as found
-from driftsim.simulator.studies.findings import Cells, Curve
-from driftsim.simulator.studies.plan import FAMILIES, Plan
-from driftsim.simulator.terminal import number
+from driftsim.simulator.studies.figures import Drawn, Table, chart, level, lines, written
+from driftsim.simulator.studies.findings import Curve
+from driftsim.simulator.studies.judging import Cells
+from driftsim.simulator.studies.plan import FAMILIES, SPLITS, Plan
 
-CONDITIONS = (BLUE, ORANGE, GREEN, PURPLE, PINK, CYAN)
 LOSSES = {"training": ("training", GREY), "source": ("source, held out", BLUE), "target": ("target", RED)}
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-
-Drawn = tuple[list[Chart], list[Table]]
+PAPER_ERRORS = {"anchor": 0.088, "tta": 0.097, "tta+anchor": 0.098, "auto": np.nan, "oracle": 0.047}
+PAPER_UNCORRECTED = 0.102
 
 
 def draw(experiment: str, cells: Cells, plan: Plan) -> Drawn:
@@ -34,42 +26,40 @@ def draw(experiment: str, cells: Cells, plan: Plan) -> Drawn:
         "correction": _correction,
         "increments": _increments,
     }
-    return drawers[experiment](cells, plan) if cells else ([], [])
+    return drawers[experiment](cells, plan) if found.by_condition(cells) else ([], [])
 
 
-def _lines(title: str, x: Axis, lines: dict[str, Any], *extra: Series, style: str = "") -> Chart:
-    """A line over the ticks of `x` for each condition, on a scale that includes zero."""
-    settings = [value for value, _ in x.ticks]
-    series = [
-        Series(name, colour, settings, values, style="dots")
-        for (name, values), colour in zip(lines.items(), CONDITIONS, strict=False)
-    ]
-    reaches = [edge for line in (*series, *extra) for edge in line.band or [line.y]]
-    values = np.concatenate([np.array(edge, float, ndmin=1) for edge in reaches])
-    return Chart(title, x, Axis.linear([0, *values], style=style), [*series, *extra])
-
-
-def _paper(x: Axis, value: float, name: str) -> Series:
-    return Series(name, "currentColor", [x.low, x.high], value, style="dashed")
+def _beside(stream: dict[str, Any], control: dict[str, Any]) -> dict[str, Any]:
+    """Each condition, followed by its control."""
+    both = {}
+    for name, own in stream.items():
+        both |= {name: own} | ({f"{name}: control": control[name]} if name in control else {})
+    return both
 
 
 def _training(cells: Cells, plan: Plan) -> Drawn:
-    charts, rows, turns = [], [], []
+    charts, rows = [], []
     for family in FAMILIES:
-        for order, curve in found.curves(cells, plan, family).items():
-            charts += [_losses(f"{family.capitalize()}, {order}", curve), _trade(curve)]
-            changes = [f"{curve.change(tokens) - 1:+.0%}" for tokens in LOSSES]
-            since = [f"{curve.after_least(tokens) - 1:+.0%}" for tokens in LOSSES]
-            turns.append([f"{family}, {order}", f"{curve.best_step:,}", *since])
-            fits = [curve.power_law(against) for against in ("source", "training")]
-            rows.append([f"{family}, {order}", *changes, *(f"{e:+.2f} ({fit:.2f})" for e, _, fit in fits)])
-    title = "Change in loss from step {:,} to {:,}".format(*plan.fitted)
-    late = f"Change from the step with the least target loss to step {max(plan.checkpoints):,}"
-    losses = ["Training", "Source", "Target"]
-    return charts, [
-        Table(title, ["Generator", *losses, "Exponent (R²)", "Against training loss"], rows),
-        Table(late, ["Generator", "From step", *losses], turns),
-    ]
+        stream, control = (found.curves(cells, plan, family, c) for c in (False, True))
+        for name, curve in _beside(stream, control).items():
+            if family == "masked" and name.partition(":")[0] in SPLITS:
+                charts += [_losses(name.capitalize(), curve), _trade(name.capitalize(), curve)]
+            fits = [curve.power_law(*pair) for pair in (("training",), ("training", "source"), ("source",))]
+            ratio = found.quotient(curve.mean("target")[-1], curve.mean("source")[-1])
+            rows.append(
+                [
+                    name if family == "masked" else f"{family}, {name}",
+                    f"{curve.tokens:,}",
+                    *(f"{written(exponent, '+.2f')} ({written(fit, '.2f')})" for exponent, _, fit in fits),
+                    written(np.nan if "control" in name else curve.drift_share, "z.0%"),
+                    written(ratio, ".2f"),
+                ]
+            )
+    header = ["Split", "Tokens", "Target on training", "Source on training", "Target on source"]
+    title = (
+        f"Exponents (R²) of one loss on another, from step {plan.fitted_from:,} to {plan.checkpoints[-1]:,}"
+    )
+    return charts, [Table(title, [*header, "Share that is drift", "Target over source"], rows)]
 
 
 def _losses(name: str, curve: Curve) -> Chart:
@@ -78,88 +68,86 @@ def _losses(name: str, curve: Curve) -> Chart:
         for key, (label, colour) in LOSSES.items()
         for seeds in [curve.seeds[key]]
     ]
-    x = Axis.marked(curve.steps.tolist(), "gradient steps", log=True)
-    return Chart(f"{name}: loss in nats", x, Axis.linear(list(curve.seeds.values())), series)
+    return chart(
+        f"{name}: loss in nats", Axis.marked(curve.steps.tolist(), "gradient steps", log=True), series
+    )
 
 
-def _trade(curve: Curve) -> Chart:
-    source, target = curve.seeds["source"], curve.seeds["target"]
-    fitted, (exponent, factor, _) = curve.mean("source")[curve.fitted], curve.power_law()
-    ends = np.array([fitted.min(), fitted.max()])
-    series = [
-        Series("each seed", RED, source.ravel(), target.ravel(), style="scatter faint"),
-        Series("their mean", RED, curve.mean("source"), curve.mean("target"), style="dots"),
-        Series(
-            f"fit, exponent {exponent:+.2f}", "currentColor", ends, factor * ends**exponent, style="dashed"
-        ),
-    ]
-    x = Axis.logarithmic(source, "held-out source loss")
-    return Chart("Target against source loss, on log scales", x, Axis.logarithmic(target), series)
+def _trade(name: str, curve: Curve) -> Chart:
+    training, series = curve.mean("training"), []
+    ends = np.array([training[curve.fitted].min(), training[curve.fitted].max()])
+    for key in ("target", "source"):
+        (label, colour), (exponent, factor, _) = LOSSES[key], curve.power_law("training", key)
+        series += [
+            Series(label, colour, training, curve.mean(key), style="scatter"),
+            Series(
+                f"exponent {written(exponent, '+.2f')}", colour, ends, factor * ends**exponent, style="dashed"
+            ),
+        ]
+    x, y = (
+        Axis.logarithmic(training, "training loss"),
+        Axis.logarithmic([curve.mean("source"), curve.mean("target")]),
+    )
+    return Chart(f"{name}: against training loss, on log scales", x, y, series)
 
 
 def _sampling(cells: Cells, plan: Plan) -> Drawn:
-    sizes, x = found.by_size(cells), Axis.marked(plan.sampling_steps, "sampling steps", log=True)
-
-    def over(errors: list[float], others: list[float]) -> list[float]:
-        return list(map(found.quotient, errors, others))
-
-    marginal = {name: errors["target"]["marginal_error"] for name, errors in sizes.items()}
-    changes = {name: np.subtract(over(e, [e[0]] * len(e)), 1) for name, e in marginal.items()}
-    ratios = {name: over(e["target"]["joint_error"], e["source"]["joint_error"]) for name, e in sizes.items()}
-    allowed = Series("within 6%", "currentColor", [x.low, x.high], 0, (-0.06, 0.06), "dashed")
-    charts = [
-        _lines("Target marginal error, against that of one step", x, changes, allowed, style="+.0%"),
-        _lines("Joint error, target over source", x, ratios, _paper(x, 2.2, "the paper's least")),
-    ]
+    stream, control = (found.by_condition(cells, c) for c in (False, True))
+    x, charts = Axis.marked(plan.sampling_steps, "sampling steps", log=True), []
+    for title, results in (
+        ("Target marginal error, against that of one step", stream),
+        ("The controls", control),
+    ):
+        errors = {name: own["marginal_error"] for name, own in results.items()}
+        changes = {name: [found.quotient(error, own[0]) - 1 for error in own] for name, own in errors.items()}
+        allowed = Series("within 6%", "currentColor", [x.low, x.high], 0, (-0.06, 0.06), "dashed")
+        charts.append(chart(title, x, [*lines(x, changes), allowed], "+.0%"))
     rows = [
         [
             name,
-            *(f"{errors[period]['joint_error'][-1]:.4f}" for period in ("source", "target")),
-            f"{found.floor_ratio(errors):.1f}".replace("nan", "-"),
-            f"{found.spread(errors):.0%}".replace("nan%", "-"),
+            *(f"{errors['floors'][tokens]:.4f}" for tokens in found.TOKENS),
+            *(written(found.floor_ratio(errors, against), ".1f") for against in ("training", "source")),
+            written(found.spread(errors), ".0%"),
         ]
-        for name, errors in sizes.items()
+        for name, errors in _beside(stream, control).items()
     ]
-    header = ["Tokens", "Source floor", "Target floor", "Ratio", "Spread over steps"]
-    return charts, [Table("As the paper's table 1", header, rows)]
+    header = ["Split", "Training", "Source", "Target", "Over training", "Over source", "Spread over steps"]
+    return charts, [Table("Error floors, as in the paper's table 1", header, rows)]
 
 
 def _correction(cells: Cells, plan: Plan) -> Drawn:
-    arms, oracles = found.arms(cells), ["none", *(f"oracle {s}" for s in plan.strengths), "oracle"]
-    strength = Axis.marked([0, *plan.strengths, 1], "strength of the oracle, which sees the present")
-    history = Axis.marked(plan.histories, "windows of history, k", log=True)
-    removed = {name: [1 - found.relative(arm, oracle) for oracle in oracles] for name, arm in arms.items()}
-    shares = {name: [found.share(arm, f"anchor {k}") for k in plan.histories] for name, arm in arms.items()}
+    stream, control = (found.by_condition(cells, c) for c in (False, True))
+
+    def against(title: str, x: Axis, paper: float, values: Callable[[Any], list[float]]) -> Chart:
+        both = ({name: values(replay) for name, replay in own.items()} for own in (stream, control))
+        return chart(title, x, [*lines(x, *both), level(x, paper, "paper")], ".0%")
+
+    oracles = ["none", *(f"oracle {strength}" for strength in plan.strengths), "oracle"]
     charts = [
-        _lines("Marginal error removed", strength, removed, _paper(strength, 0.6, "paper"), style=".0%"),
-        _lines(
-            "The anchor's share of that gain", history, shares, _paper(history, 0.057, "paper"), style=".0%"
+        against(
+            "Marginal error removed",
+            Axis.marked([0, *plan.strengths, 1], "strength of the oracle, which sees the present"),
+            0.6,
+            lambda replay: [1 - found.relative(replay, oracle) for oracle in oracles],
+        ),
+        against(
+            "The anchor's share of that gain",
+            Axis.marked(plan.histories, "windows of history, k", log=True),
+            0.057,
+            lambda replay: [found.share(replay, f"anchor {k}") for k in plan.histories],
         ),
     ]
-    names = {name: name for name in ("none", "anchor", "tta", "tta+anchor", "auto")}
-    names["oracle"] = "oracle (sees the present)"
-    tables = [
-        Table(
-            f"{error.capitalize().replace('_', ' ')} over {cells[0][1]['windows']} windows",
-            ["Corrector", "paper", *arms],
-            [
-                [label, number(paper.get(name), ".3f"), *(f"{arm[name][error]:.5f}" for arm in arms.values())]
-                for name, label in names.items()
-            ],
-        )
-        for error, paper in (
-            (
-                "marginal_error",
-                {"none": 0.102, "anchor": 0.088, "tta": 0.097, "tta+anchor": 0.098, "oracle": 0.047},
-            ),
-            ("joint_error", {"anchor": 0.413, "tta+anchor": 0.476}),
-        )
+    rows = [["paper", "-", *(written(error / PAPER_UNCORRECTED, ".2f") for error in PAPER_ERRORS.values())]]
+    rows += [
+        [name, str(own["windows"]), *(written(found.relative(own, other), ".2f") for other in PAPER_ERRORS)]
+        for name, own in _beside(stream, control).items()
     ]
-    return charts, tables
+    header = ["Split", "Windows", *list(PAPER_ERRORS)[:-1], "oracle (sees the present)"]
+    return charts, [Table("Marginal error over that of no correction", header, rows)]
 
 
 def _increments(cells: Cells, plan: Plan) -> Drawn:
-    sizes = {name: result["rows"] for name, result in found.by_size(cells).items() if result["rows"]}
+    sizes = {name: result["rows"] for name, result in found.by_condition(cells).items() if result["rows"]}
     if not sizes:
         return [], []
     first, rows = next(iter(sizes.items()))
@@ -170,25 +158,17 @@ def _increments(cells: Cells, plan: Plan) -> Drawn:
         "ratio": "Error of extrapolation over persistence",
         "target_ratio": "The same, in the target period",
     }
-    charts = [
-        _lines(
-            columns[key],
-            x,
-            {name: [row["stream"][key] for row in own] for name, own in sizes.items()},
-            Series(
-                "stationary control",
-                GREY,
-                [t for t, _ in x.ticks],
-                [r["control"][key] for r in rows],
-                style="dashed",
-            ),
+    charts = []
+    for key in ("autocorrelation", "ratio"):
+        stream = lines(x, {name: [row["stream"][key] for row in own] for name, own in sizes.items()})
+        counts, control = [row["count"] for row in rows], [row["control"][key] for row in rows]
+        charts.append(
+            chart(columns[key], x, [*stream, Series("control", GREY, counts, control, style="dashed")])
         )
-        for key in ("autocorrelation", "ratio")
-    ]
     body = [
         [
             str(row["count"]),
-            *(f"{number(row['stream'][k], '.2f')} ({number(row['control'][k], '.2f')})" for k in columns),
+            *(f"{written(row['stream'][k], '.2f')} ({written(row['control'][k], '.2f')})" for k in columns),
         ]
         for row in rows
     ]

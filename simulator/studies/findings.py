@@ -1,4 +1,4 @@
-"""The figures that the paper reports, from a study's cells."""
+"""The figures that the first paper reports, from a study's cells."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from driftsim.simulator.studies.judging import Cells
 from driftsim.simulator.studies.plan import Plan
 
-Cells = list[tuple[dict[str, Any], Any]]
-"""An experiment's finished cells: each one's case and result."""
+TOKENS = ("training", "source", "target")
 
 
 def quotient(top: float, bottom: float) -> float:
@@ -22,8 +22,16 @@ class Curve:
 
     steps: NDArray[np.int64]
     seeds: dict[str, NDArray[np.float64]]
-    """(seeds, checkpoints) for the training, source and target tokens."""
+    """(seeds, checkpoints) for the training, held-out source and target tokens."""
     fitted: NDArray[np.bool_]
+    tokens: int
+    """How many it trained on."""
+
+    @classmethod
+    def of(cls, results: list[dict[str, Any]], plan: Plan) -> "Curve":
+        steps = np.array(plan.checkpoints)
+        seeds = {name: np.array([result[name] for result in results]) for name in TOKENS}
+        return cls(steps, seeds, steps >= plan.fitted_from, results[0]["tokens"])
 
     def mean(self, tokens: str) -> NDArray[np.float64]:
         return self.seeds[tokens].mean(0)
@@ -32,11 +40,22 @@ class Curve:
         """The loss at the fit's last checkpoint over that at its first."""
         return quotient(*self.mean(tokens)[self.fitted][[-1, 0]])
 
-    def power_law(self, against: str = "source") -> tuple[float, float, float]:
-        """Exponent, factor and R squared of target = factor * source ** exponent, on the seed means."""
-        x, y = (np.log(self.mean(tokens)[self.fitted]) for tokens in (against, "target"))
+    def power_law(self, against: str, of: str = "target") -> tuple[float, float, float]:
+        """Exponent, factor and R squared of `of` = factor * `against` ** exponent, on the seed means."""
+        x, y = (np.log(self.mean(tokens)[self.fitted].clip(1e-12)) for tokens in (against, of))
+        if not np.ptp(x):
+            return np.nan, np.nan, np.nan
         exponent, intercept = np.polyfit(x, y, 1)
-        return exponent, np.exp(intercept), np.corrcoef(x, y)[0, 1] ** 2
+        return exponent, np.exp(intercept), np.corrcoef(x, y)[0, 1] ** 2 if np.ptp(y) else np.nan
+
+    @property
+    def drift_share(self) -> float:
+        """The part of the exponent against training loss that the same model's held-out source loss lacks.
+
+        Those tokens have the training tokens' law, so what they share of it is memorising. NaN without a law.
+        """
+        target, source = (self.power_law("training", of)[0] for of in ("target", "source"))
+        return 1 - source / target if target <= -0.3 else np.nan
 
     @property
     def tension(self) -> float:
@@ -48,52 +67,42 @@ class Curve:
         fell = np.triu(source < source[:, None])
         return float((target / target[:, None] - 1)[fell].max(initial=0))
 
-    def after_least(self, tokens: str) -> float:
-        """The last loss over that at the checkpoint with the least target loss."""
-        return quotient(*self.mean(tokens)[[-1, int(self.mean("target").argmin())]])
 
-    @property
-    def best_step(self) -> int:
-        return int(self.steps[self.mean("target").argmin()])
+def condition(case: dict[str, Any], cells: Cells) -> str:
+    """What sets a case apart from the usual one, which is the first of its experiment."""
+    words = [case["split"]] if "split" in case else []
+    if not words or case["nodes"] != cells[0][0]["nodes"]:
+        words.append(f"N = {case['nodes']}")
+    return ", ".join(words + ["by id"] * (case["roster"] == "id"))
 
 
-def curves(cells: Cells, plan: Plan, family: str) -> dict[str, Curve]:
-    """By the order of a token's nodes."""
-    steps, groups = np.array(plan.checkpoints), dict[str, list[Any]]()
+def by_condition(cells: Cells, control: bool = False) -> dict[str, Any]:
+    found = {condition(case, cells): own for case, own in cells if case.get("control", False) == control}
+    return dict(sorted(found.items(), key=lambda item: item[0].startswith("late")))
+
+
+def curves(cells: Cells, plan: Plan, family: str, control: bool = False) -> dict[str, Curve]:
+    groups: dict[str, list[Any]] = {}
     for case, losses in cells:
-        if case["family"] == family:
-            groups.setdefault(f"by {case['roster']}", []).append(losses)
-    fitted = (steps >= plan.fitted[0]) & (steps <= plan.fitted[1])
-    return {
-        name: Curve(steps, {tokens: np.array([s[tokens] for s in seeds]) for tokens in seeds[0]}, fitted)
-        for name, seeds in groups.items()
-    }
-
-
-def by_size(cells: Cells) -> dict[str, Any]:
-    return {f"N = {case['nodes']}" + ", by id" * (case["roster"] == "id"): found for case, found in cells}
+        if (case["family"], case["control"]) == (family, control):
+            groups.setdefault(condition(case, cells), []).append(losses)
+    return {name: Curve.of(groups[name], plan) for name in sorted(groups)}
 
 
 def spread(errors: dict[str, Any]) -> float:
     """The range of the target marginal error over the numbers of steps, as a share of its mean."""
-    values = errors["target"]["marginal_error"]
-    return quotient(np.ptp(values), np.mean(values))
+    return quotient(np.ptp(errors["marginal_error"]), np.mean(errors["marginal_error"]))
 
 
-def floor_ratio(errors: dict[str, Any]) -> float:
-    """Target over source joint error, at the most steps."""
-    return quotient(errors["target"]["joint_error"][-1], errors["source"]["joint_error"][-1])
+def floor_ratio(errors: dict[str, Any], against: str) -> float:
+    """The target's joint error over that of the `training` or held-out `source` tokens, at the most steps."""
+    return quotient(errors["floors"]["target"], errors["floors"][against])
 
 
-def arms(cells: Cells) -> dict[str, dict[str, Any]]:
-    """Each arm's correctors and their figures."""
-    return {case["arm"]: found["correctors"] for case, found in cells}
-
-
-def relative(correctors: dict[str, Any], name: str, error: str = "marginal_error") -> float:
+def relative(replay: dict[str, Any], name: str, error: str = "marginal_error") -> float:
     """A corrector's error over the uncorrected one."""
-    return quotient(correctors[name][error], correctors["none"][error])
+    return quotient(replay["correctors"][name][error], replay["correctors"]["none"][error])
 
 
-def share(correctors: dict[str, Any], name: str) -> float:
-    return np.nan if correctors[name]["oracle_share"] is None else correctors[name]["oracle_share"]
+def share(replay: dict[str, Any], name: str) -> float:
+    return np.nan if (own := replay["correctors"][name]["oracle_share"]) is None else own

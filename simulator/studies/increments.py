@@ -18,7 +18,7 @@ SHUFFLES = 40
 def increments(data: Any, settings: Settings, plan: Plan) -> dict[str, Any]:
     """The control is the same windows in random order: stationary by construction, with the same noise."""
     stream = prepare(data, settings).stream
-    tokeniser, sums, source = Tokeniser(settings.tokens, settings.common.seed), [], 0
+    tokeniser, sums, source = Tokeniser(settings.tokens, settings.common.seed, inputs=False), [], 0
     for index, pool, tokens in tokeniser.tokenise(stream.snapshots()):
         sums.append(np.append(tokens.sum(0), len(pool)))
         source += index < stream.period.target

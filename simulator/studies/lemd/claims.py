@@ -1,0 +1,87 @@
+"""The second paper's claims about LEMD's parts, and ours about what to do where they fall short."""
+
+from driftsim.simulator.studies.judging import OURS, SECOND, Cells, Claim, Outcome, Words
+from driftsim.simulator.studies.lemd.findings import Recovery, Trials, recoveries, trials
+from driftsim.simulator.studies.lemd.plan import PLAIN, WHOLE, WITHOUT, LemdPlan, ours, setting
+
+LEAST_GAIN = 0.002
+"""Pairing makes the intervals so narrow that a gain of no use could otherwise pass."""
+PAIRED = f"a paired gain of at least {LEAST_GAIN}, with its 95% interval above 0"
+PARTS = {
+    "invariance": "The invariance loss",
+    "correlation": "The correlation loss",
+    "evolution": "Letting the gate evolve",
+    "extrapolation": "Extrapolating messages",
+}
+WON_BACK = 0.8
+
+
+def judge(cells: dict[str, Cells], plan: LemdPlan) -> list[Claim]:
+    compared = [name for name in ("spurious", "categories", "classes") if name in cells]
+    conditions = trials([cell for name in compared for cell in cells[name]])
+
+    def claim(whose: str, words: Words, variant: str, over: str) -> Claim:
+        swept = {name: own for name, own in conditions.items() if {variant, over} <= set(own.variants)}
+        return Claim.of(
+            whose, compared[0], words, {n: _gains(own, variant, over) for n, own in swept.items()}
+        )
+
+    claims = []
+    if compared:
+        words = (
+            "Under shift, LEMD beats plain training of its network",
+            "up to 7.7% over other models",
+            PAIRED,
+        )
+        claims.append(claim(SECOND, words, WHOLE, PLAIN))
+        for part, name in PARTS.items():
+            claims.append(
+                claim(SECOND, (f"{name} helps", "a drop without it", "the same"), WHOLE, WITHOUT[part])
+            )
+        for loss, paper in (("invariance", "0.001"), ("correlation", "0.0001")):
+            largest = max(plan.weights)
+            words = (
+                f"A small {loss} weight beats a large one",
+                f"best at {paper}",
+                f"the same, over {largest:g}",
+            )
+            claims.append(claim(SECOND, words, WHOLE, setting(f"lemd_{loss}", largest)))
+        fewest, most = min(plan.counterfactuals), max(plan.counterfactuals)
+        words = (
+            "More counterfactuals help",
+            "a gain that levels off",
+            f"the same, for K = {most} over {fewest}",
+        )
+        claims.append(claim(SECOND, words, *(setting("lemd_counterfactuals", k) for k in (most, fewest))))
+        for weight in plan.steadying:
+            words = (
+                f"A penalty of {weight:g} on the risk's variance over windows beats plain training",
+                "",
+                PAIRED,
+            )
+            claims.append(claim(OURS, words, ours(weight), PLAIN))
+    return claims + (_recovery(recoveries(cells["recovery"])) if "recovery" in cells else [])
+
+
+def _gains(own: Trials, variant: str, over: str) -> Outcome:
+    gain = own.gain(variant, over)
+    return gain.written(), gain.mean >= LEAST_GAIN and gain.mean > gain.reach
+
+
+def _recovery(kinds: dict[str, Recovery]) -> list[Claim]:
+    def won(goal: str) -> dict[str, Outcome]:
+        return {
+            name: (f"{own.won_back(goal):z.0%}", own.won_back(goal) >= WON_BACK)
+            for name, own in kinds.items()
+        }
+
+    test = f"at least {WON_BACK:.0%}, in windows 8 to 10"
+    named = {
+        name: (f"{own.named} of {own.seeds} seeds", own.named == own.seeds) for name, own in kinds.items()
+    }
+    claims = {
+        ("TTA wins back the AUC that a feature's flip costs", "", test): won("kept"),
+        ("TTA makes up the gap to a model that never had the feature", "", test): won("blind"),
+        ("The verdict names the flip", "", "on every seed, and on none without the flip"): named,
+    }
+    return [Claim.of(OURS, "recovery", words, outcomes) for words, outcomes in claims.items()]
