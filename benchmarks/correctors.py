@@ -19,7 +19,7 @@ from driftsim.simulator.engine.training import fit
 from driftsim.simulator.settings import Settings
 from driftsim.streams.tokens.context import Context
 from driftsim.streams.tokens.settings import TokenSettings
-from driftsim.streams.tokens.tokeniser import Tokeniser
+from driftsim.streams.tokens.tokeniser import Coverage, Tokeniser
 
 FILES = STREAMS | {"bitcoinotc 2w": ("soc-sign-bitcoinotc.csv.gz", "2w")}
 CORRECTORS = ("persistence", "anchor", "tta", "auto")
@@ -97,15 +97,12 @@ def coverage(seeds: range) -> None:
     choices = (0, 6)
     print_row(["stream", *(f"{free} free places" for free in choices)], header=True)
     for name in FILES:
-        tokenisers = [Tokeniser(TokenSettings(free_places=free)) for free in choices]
-        reached, ends = np.zeros(len(choices)), 0
-        for snapshot in prepared(name).snapshots(0):
-            if snapshot.index >= prepared(name).first_scored:
-                reached += [tokeniser.reached(snapshot) for tokeniser in tokenisers]
-                ends += 2 * len(snapshot.edges)
-            for tokeniser in tokenisers:
-                tokeniser.reveal(None, snapshot)
-        print_row([name, *(f"{share:.0%}" for share in reached / ends)])
+        first, counts = prepared(name).first_scored, [Coverage() for _ in choices]
+        for free, count in zip(choices, counts, strict=True):
+            tokeniser = Tokeniser(TokenSettings(free_places=free))
+            for snapshot in prepared(name).snapshots(0):
+                tokeniser.reveal(None, snapshot, count if snapshot.index >= first else None)
+        print_row([name, *(f"{count.share:.0%}" for count in counts)])
 
 
 def sparse(seeds: range) -> None:

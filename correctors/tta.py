@@ -1,18 +1,18 @@
 """Test-time adaptation."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import torch
 
+from driftsim.correctors.adapting import batch_loss, examples_of, network_of, reset_to
 from driftsim.correctors.contract import Corrector, Observation
-from driftsim.models.generator.examples import Examples
 from driftsim.streams.arrays import Arrays
 
 BATCH = 64
 SMALL_POOL = 256
+LINK_FADING = 0.8
+"""After a window with links, LEMD draws on each earlier window this much as often as before."""
 
 
 @dataclass(frozen=True)
@@ -47,31 +47,21 @@ class TTA(Corrector):
         window, rng = observation.window, observation.window.rng()
         usual = LINKS if window.pairs is not None else PAPER if self.reset else GENERATOR
         steps, rate = usual.steps if self.steps is None else self.steps, usual.rate
-        if usual is LINKS:
-            network, examples, loss = model.network, observation.examples, model.network.loss
-        else:
-            network, examples = model, Examples(window.context, observation.tokens)
-            loss = self._token_loss(model)
-            if len(examples) > steps * BATCH:
-                examples = examples[rng.permutation(len(examples))[: steps * BATCH]]
+        network, examples = network_of(model, window), examples_of(observation, steps * BATCH, rng)
         if usual is GENERATOR:
             # The steps' noise moves all centres together, and its variance grows with the rate. A pool's own
             # noise falls as 1 / P, so on a large one the steps' would be most of the error.
             rate *= min(1.0, SMALL_POOL / window.pool_size)
         if examples is None or not steps:
             return
+        if usual is LINKS and observation.marginal.any():
+            self.recent = [replace(each, chances=each.chances * LINK_FADING) for each in self.recent]
         self.recent = [*self.recent, examples][-(self.k or usual.k) :]
         if self.reset:
-            self.source = self.source or {k: v.cpu().numpy().copy() for k, v in network.state_dict().items()}
-            network.load_state_dict({name: torch.tensor(value) for name, value in self.source.items()})
+            self.source = reset_to(self.source, network)
         joined = type(examples).join(self.recent)
         optimiser = torch.optim.Adam(network.parameters(), self.rate or rate, fused=True)
         for _ in range(steps):
             optimiser.zero_grad()
-            loss(joined.draw(BATCH, rng), rng).backward()
+            batch_loss(network, joined.draw(BATCH, rng), rng, ordered=not self.reset).backward()
             optimiser.step()
-
-    def _token_loss(self, generator: Any) -> Callable[[Examples, np.random.Generator], torch.Tensor]:
-        """The any-order loss hardly ever asks if a centre is present, which every marginal depends on."""
-        loss = generator.loss if self.reset else getattr(generator, "ordered_loss", generator.loss)
-        return lambda batch, rng: loss(batch.context, batch.tokens, rng)

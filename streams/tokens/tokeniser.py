@@ -17,7 +17,7 @@ from driftsim.streams.tokens.context import NEEDS_EVENTS, PLACE_INPUTS, Context,
 from driftsim.streams.tokens.layout import Layout
 from driftsim.streams.tokens.seating import link_bits, seat, slots
 from driftsim.streams.tokens.settings import TokenSettings
-from driftsim.streams.tokens.traces import PAIR, NodeTraces, edge_traces
+from driftsim.streams.tokens.traces import PAIR, NodeTraces, edge_traces, filled_share
 
 ROSTER_DECAY = 0.8
 
@@ -32,6 +32,18 @@ class Pool:
 
     def __len__(self) -> int:
         return len(self.places)
+
+
+@dataclass
+class Coverage:
+    """Edge ends, and how many of them reach a token before the pool's cap."""
+
+    ends: int = 0
+    reached: int = 0
+
+    @property
+    def share(self) -> float | None:
+        return self.reached / self.ends if self.ends else None
 
 
 class Tokeniser:
@@ -72,28 +84,10 @@ class Tokeniser:
         active, offsets = self._past.owners()
         return self._pool(active, offsets, np.arange(len(active)), index, start)
 
-    def reached(self, snapshot: Snapshot) -> int:
-        """How many of the next snapshot's edge ends would be in a token if the pool had no cap."""
-        numbers, ends = self._nodes.find(snapshot.nodes), snapshot.edges.ravel()
-        starts = self._past.pairs.searchsorted(numbers << 32)
-        known = self._past.pairs.searchsorted(numbers + 1 << 32) - starts
-        free = (self.layout.nodes - 1 - np.minimum(known, self.settings.roster_contacts)) * (known > 0)
-        degrees = np.bincount(ends, minlength=len(numbers))
-        # Who is on a roster matters only to a centre whose free places could not hold all its contacts.
-        crowded = np.flatnonzero((degrees > free) & (known > 0))
-        listed = np.zeros(len(numbers), np.int64)
-        if len(crowded):
-            rosters = self._roster(numbers[crowded], starts[crowded], known[crowded])[0][:, 1:]
-            rows = np.full(len(numbers), -1)
-            rows[crowded] = np.arange(len(crowded))
-            others = numbers.take(snapshot.edges[:, ::-1].ravel())
-            asked = np.flatnonzero((rows.take(ends) >= 0) & (others >= 0))
-            found = (rosters[rows.take(ends.take(asked))] == others.take(asked)[:, None]).any(1)
-            listed = np.bincount(ends.take(asked[found]), minlength=len(numbers))
-        return int(np.minimum(degrees, listed + free).sum())
-
-    def reveal(self, pool: Pool | None, snapshot: Snapshot) -> NDArray[np.bool_]:
-        """(P, D) the pool's tokens in `snapshot`, which then joins the history."""
+    def reveal(
+        self, pool: Pool | None, snapshot: Snapshot, coverage: Coverage | None = None
+    ) -> NDArray[np.bool_]:
+        """(P, D) the pool's tokens in `snapshot`, which then joins the history and counts in `coverage`."""
         tokens = np.zeros((0 if pool is None else len(pool), self.layout.slots), bool)
         if self.idle and not len(snapshot.edges):
             return tokens
@@ -103,6 +97,8 @@ class Tokeniser:
         pairs = owners | numbers.take(others)
         order = pairs.argsort()
         now = Adjacency(pairs.take(order), np.ones(len(pairs), bool), edge_traces(snapshot).take(order, 0))
+        if coverage and len(now):
+            coverage.ends, coverage.reached = coverage.ends + len(now), coverage.reached + self._reached(now)
         if pool is not None and len(now):
             by_id = np.sort(owners | others)
             places, presence = seat(pool.places, by_id >> 32, numbers.take(by_id & LOW))
@@ -150,10 +146,26 @@ class Tokeniser:
         context = Context(sealed(slots(self.layout, presence, ties)), self.settings.history, sealed(features))
         if not self._inputs:
             return Pool(places, context)
+        inputs /= np.append(filled_share(index), np.float32(1))
         inputs[:, 0, -1] = 1
         if not self._events_known:
             inputs[:, :, NEEDS_EVENTS] = 0
         return Pool(places, replace(context, places=sealed(np.log1p(inputs)), ties=sealed(ties)))
+
+    def _reached(self, now: Adjacency) -> int:
+        """How many of a snapshot's edge ends would be in a token if the pool had no cap."""
+        owners, offsets = now.owners()
+        degrees, starts = np.diff(offsets), self._past.pairs.searchsorted(owners << 32)
+        known = self._past.pairs.searchsorted((owners + 1) << 32) - starts
+        room = (self.layout.nodes - 1 - np.minimum(known, self.settings.roster_contacts)) * (known > 0)
+        # Who is on a roster matters only to a centre whose free places could not hold all its contacts.
+        crowded = np.flatnonzero((degrees > room) & (known > 0))
+        if len(crowded):
+            rosters = self._roster(owners[crowded], starts[crowded], known[crowded])[0]
+            rows, places = np.nonzero(rosters[:, 1:] >= 0)
+            present = now.between(rosters[rows, 0], rosters[rows, places + 1], len(self._nodes))
+            room[crowded] += np.bincount(rows[present], minlength=len(crowded))
+        return int(np.minimum(degrees, room).sum())
 
     def _forget_idle(self, active: Numbers) -> None:
         self._busy_windows += 1
@@ -163,10 +175,8 @@ class Tokeniser:
         if (kept := rows_to_keep(self._last_active[:count], self._busy_windows)) is not None:
             self._nodes.keep(kept)
             self._traces.keep(kept)
-            self._past, self._last_active = (
-                self._past.renumbered(renumbering(kept, count)),
-                self._last_active[kept],
-            )
+            self._past = self._past.renumbered(renumbering(kept, count))
+            self._last_active = self._last_active[kept]
             self._hashes, self._ranks = self._hashes[:0], self._ranks[:0]
 
     def _choose(self, active: Numbers) -> Numbers:

@@ -21,6 +21,14 @@ NODE = EVENTS | {"degree": 0.5, "slow degree": 0.9, "new contacts": 0.8, "window
 PAIR_DECAYS, NODE_DECAYS = (np.array([*kind.values()], np.float32) for kind in (PAIR, NODE))
 
 
+def filled_share(windows: int) -> Traces:
+    """How much of each of a place's sums, the pair's and then the node's, a stream so young can have reached.
+
+    Unless it is divided out, the slow sums grow all through training, which reads as a trend.
+    """
+    return 1 - np.concatenate([PAIR_DECAYS, NODE_DECAYS]) ** np.float32(windows)
+
+
 def edge_traces(snapshot: "Snapshot") -> Traces:
     """(2E, len(PAIR)) what a snapshot adds to each of its edges, seen from each end in turn."""
     count = len(snapshot.edges)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -15,7 +16,7 @@ from driftsim.models.generator.network import MaskedGenerator
 from driftsim.models.generator.sampler import WindowSampler
 from driftsim.models.generator.settings import GeneratorTraining, SamplerSettings
 from driftsim.models.generator.training import train_generator
-from driftsim.streams.tokens.context import Context
+from driftsim.streams.tokens.context import NEEDS_EVENTS, PLACE_INPUTS, Context
 from driftsim.streams.tokens.layout import Layout
 
 
@@ -112,3 +113,48 @@ def test_training_learns_that_a_token_repeats_its_history():
     generator.entropy_floor = 0.1
     logits = generator.logits(generator.encode(examples.context), np.zeros((600, 3), np.int8))
     assert (expit(logits).min(), expit(logits).max()) == pytest.approx((0.1, 0.9), abs=0.02)
+
+
+@pytest.mark.parametrize("kind", ["ordered", "free"])
+def test_a_target_for_each_centre_is_met_centre_by_centre(kind):
+    layout, generator = Layout(3), MaskedGenerator(3, 2, 1, 8)
+    generator.encoder.own.data += 3 * torch.randn(2, 6, generator=torch.Generator().manual_seed(0))
+    kinds = np.array([[0.9, 0.8, 0.3, 0.8, 0.3, 0.2], [0.3, 0.1, 0.2, 0.1, 0.2, 0.0], [1, 0, 1, 0, 1, 0]])
+    sampler = WindowSampler(context(6000, layout), layout, SamplerSettings(sampler=kind), 0, 0)
+    kind_of = np.random.default_rng(0).integers(3, size=6000)
+    target = kinds[kind_of]
+    (sample,) = sampler.draw([(generator, target)])
+    assert np.allclose([sample.tokens[kind_of == k].mean(0) for k in range(3)], kinds, atol=0.035)
+    assert (sample.tokens[kind_of == 2] == kinds[2]).all()
+    again, rows = sampler.again()
+    assert (again.draw([(generator, target)])[0].tokens[kind_of[rows] == 2] == kinds[2]).all()
+
+
+def with_places(count, events):
+    """Centres with the same bits. A token is full just where the pair's last event was late."""
+    late = np.random.default_rng(0).random(count) < 0.3
+    places = np.zeros((count, 2, len(PLACE_INPUTS)), np.float32)
+    places[:, 0, -1], places[:, 1, PLACE_INPUTS.index("pair: late events")] = events, events * late
+    ties, features = np.zeros((count, 0), np.uint16), np.zeros((count, 1), np.float32)
+    return Examples(
+        Context(np.ones((count, 3), np.uint16), 2, features, places, ties), late[:, None].repeat(3, 1)
+    )
+
+
+def first_chances(generator, context):
+    return expit(generator.logits(generator.encode(context), np.zeros((len(context), 3), np.int8))[:, 0])
+
+
+def test_the_generator_learns_from_events_and_falls_back_on_the_plain_rate_without_them():
+    examples = with_places(1200, events=True)
+    generator = train_generator(examples[:900], examples[900:], GeneratorTraining(steps=200, hidden=16), 0)
+    assert np.abs(first_chances(generator, examples.context) - examples.tokens[:, 0]).max() < 0.15
+    bare = replace(examples.context, places=examples.context.places * ~NEEDS_EVENTS)
+    assert first_chances(generator, bare) == pytest.approx(0.3, abs=0.12)
+
+
+def test_a_generator_trained_on_bare_edges_ignores_events_that_come_later():
+    bare, rich = with_places(200, events=False), with_places(200, events=True)
+    trained = train_generator(bare, bare, GeneratorTraining(steps=20, hidden=8), 0)
+    stored = MaskedGenerator.from_arrays(trained.to_arrays())
+    assert np.allclose(first_chances(stored, rich.context), first_chances(trained, bare.context))

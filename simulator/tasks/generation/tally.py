@@ -15,6 +15,7 @@ from driftsim.simulator.analysis.errors import Errors
 from driftsim.simulator.analysis.ranking import oracle_share
 from driftsim.streams.marginals.increments import Increments
 from driftsim.streams.marginals.sampling_noise import sampling_noise
+from driftsim.streams.tokens.tokeniser import Coverage
 
 FIGURES = [spec.name for spec in fields(Errors)]
 TESTED = ("marginal_error", "squared_error", "brier", "brier_marginals")
@@ -72,7 +73,7 @@ class Tally:
         self.series = {name: {figure: array("d") for figure in TESTED} for name in self.names}
         """Each corrector's figures in each scored window."""
         self.source_sum, self.source_windows = np.zeros(slots), 0
-        self._noise, self._ends, self._ends_reached = 0.0, 0, 0
+        self.ends, self._noise = Coverage(), 0.0
         self._sums = {name: np.zeros(len(FIGURES)) for name in self.names}
         # What these know of a centre is not the deployed generator's doing.
         self._more_than_marginals = [*group.adapting, *group.oracles]
@@ -102,13 +103,10 @@ class Tally:
         }
         self._more_than_marginals += [n for n in scores.by_centre if n not in self._more_than_marginals]
 
-    def cover(self, reached: int, edges: int) -> None:
-        self._ends_reached, self._ends = self._ends_reached + reached, self._ends + 2 * edges
-
     @property
     def coverage(self) -> float | None:
         """The share of edge ends that reach a token, before the pool's cap."""
-        return self._ends_reached / self._ends if self._ends else None
+        return self.ends.share
 
     def skill(self) -> Skill | None:
         """What the generator adds to its marginals, under the best corrector that names nothing else."""

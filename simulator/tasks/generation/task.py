@@ -89,9 +89,9 @@ class GenerationTask(Task):
     def reveal(self, snapshot: Snapshot, record: Record) -> None:
         now = self.now
         rosters = self._busiest(now) if now and record.scored else None
-        if record.scored:
-            self.tally.cover(self.tokeniser.reached(snapshot), len(snapshot.edges))
-        real = self.tokeniser.reveal(now.pool if now else None, snapshot)
+        real = self.tokeniser.reveal(
+            now.pool if now else None, snapshot, self.tally.ends if record.scored else None
+        )
         if not now:
             self.tally.unscored += record.scored and len(snapshot.edges) > 0
             return
