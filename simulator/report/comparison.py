@@ -105,7 +105,7 @@ def link_counts(result: Result, colours: dict[str, str]) -> Chart | None:
     series = noisy(table, times, colours | {"real": INK})
     scale = Axis.linear([0, *(np.nanmax(np.asarray(line.y)) for line in series)])
     return Chart(
-        "Links between known nodes: real, and as LEMD expected",
+        "Links a window: real, and as LEMD expected",
         axis,
         scale,
         series,
