@@ -5,8 +5,9 @@ import logging
 import secrets
 import socket
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,7 +23,11 @@ MOST_UNCONFIRMED = 10
 """Of our own messages. Some brokers drop a client that has more under way."""
 MOST_UNACKNOWLEDGED = 60_000
 """Of the broker's. Without MQTT 5, mosquitto sends 20, queues 1,000, and drops the rest of a burst."""
-FOR_EVER = 2**32 - 1
+BURST, BURST_SECONDS, QUIET = 900, 30.0, 1.0
+"""Once 1,000 packets wait for a full socket, mosquitto skips more, and keeps them as if they were sent.
+It numbers packets in a row, so a jump after a burst shows that."""
+GATHER_SECONDS, GATHER_BYTES = 0.05, 2**24
+FOR_EVER, LAST_PACKET = 2**32 - 1, 2**16 - 1
 Say = Callable[[str], None]
 Trouble = aiomqtt.MqttError
 
@@ -49,7 +54,10 @@ class Connection:
 
     def __init__(self, broker: Broker, client_id: str, session: bool, timeout: float = 10) -> None:
         self.arrived: list[Message] = []
-        self.waiting = asyncio.Event()
+        self.missed, self._waiting = asyncio.Event(), asyncio.Event()
+        """`missed` is set if the broker may hold messages that it will send only on a new connection."""
+        self._times: deque[float] = deque(maxlen=BURST if session else 0)
+        self._packet = self._in_a_row = 0
         self.retains, self.largest = True, FOR_EVER
         """Whether the broker takes retained messages, and up to which size any, as far as it says."""
         self.unconfirmed: list[int] = []
@@ -82,8 +90,14 @@ class Connection:
 
     def _on_message(self, _: Any, __: Any, message: Any) -> None:
         packet = message.mid if message.qos else 0
+        if packet and self._times.maxlen:
+            follows = packet == self._packet % LAST_PACKET + 1
+            if self.missed.is_set() or (self._in_a_row >= BURST and not follows):
+                return self.missed.set()
+            self._packet, self._in_a_row = packet, self._in_a_row + 1 if follows else 1
+            self._times.append(time.monotonic())
         self.arrived.append(Message(message.topic, message.payload, message.retain, packet, message.dup))
-        self.waiting.set()
+        self._waiting.set()
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
@@ -91,23 +105,39 @@ class Connection:
             yield
 
     async def subscribe(self, topics: Sequence[str]) -> None:
-        codes = await self._client.subscribe([(topic, 1) for topic in topics])
+        codes = await _cancellable(self._client.subscribe([(topic, 1) for topic in topics]))
         for topic, code in zip(topics, codes, strict=False):
             if getattr(code, "is_failure", False):
                 raise Trouble(f"it does not allow a subscription to {topic}")
 
     async def publish(self, topic: str, payload: bytes, qos: int, retain: bool = False) -> None:
         self.unconfirmed.append(size := len(payload) * qos)
-        await self._client.publish(topic, payload, qos, retain, timeout=2 * KEEPALIVE)
+        await _cancellable(self._client.publish(topic, payload, qos, retain, timeout=2 * KEEPALIVE))
         self.unconfirmed.remove(size)
         self.confirmed = max(self.confirmed, size)
 
-    def read_on(self) -> None:
-        """Take in one more packet if it is there, without a turn of the event loop."""
-        try:
-            self._paho.loop_read()
-        except Exception as error:
-            raise Trouble(str(error)) from None
+    async def gather(self) -> None:
+        """Wait for a message, and read on while more are there, so that they share one write to disk."""
+        while not self.arrived:
+            self._waiting.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(QUIET):
+                    await self._waiting.wait()
+            # What was skipped at the very end of a burst leaves no jump in the numbers.
+            if (
+                not self.arrived
+                and len(self._times) == BURST
+                and self._times[-1] - self._times[0] < BURST_SECONDS
+            ):
+                self.missed.set()
+        deadline, seen, size = time.monotonic() + GATHER_SECONDS, 0, 0
+        while seen < len(self.arrived) and size < GATHER_BYTES and time.monotonic() < deadline:
+            size += sum(len(message.payload) for message in self.arrived[seen:])
+            seen = len(self.arrived)
+            try:
+                self._paho.loop_read()
+            except Exception as error:
+                raise Trouble(str(error)) from None
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
         for message in messages:
@@ -120,6 +150,14 @@ class Connection:
             await anext(self._client.messages)
         except Trouble as error:
             raise Trouble(str(error.__cause__ or error)) from None
+
+
+async def _cancellable(call: Awaitable[Any]) -> Any:
+    """Python 3.11's `wait_for`, which aiomqtt uses, swallows a cancellation that comes with the answer."""
+    answer, task = await call, asyncio.current_task()
+    if task and task.cancelling():
+        raise asyncio.CancelledError
+    return answer
 
 
 def _session_options(version: int, session: bool) -> dict[str, Any]:

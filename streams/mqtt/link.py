@@ -4,22 +4,19 @@ import asyncio
 import threading
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from time import monotonic
 from typing import Protocol
 
 from driftsim.streams.mqtt import client
 from driftsim.streams.mqtt.broker import Broker
 from driftsim.streams.mqtt.client import Connection, Message, Say, Trouble
+from driftsim.streams.mqtt.retainer import Retainer
 from driftsim.streams.mqtt.settings import SMALLEST_PAYLOAD
 
 TICK = 0.5
-RETAIN_EVERY = 1.1
-"""Hosted brokers allow about one retained message a second."""
 STEADY, LONGEST_PAUSE = 5.0, 30.0
 """Each connection in a row that lasts less than STEADY seconds doubles the pause before the next."""
-GATHER_SECONDS, GATHER_BYTES = 0.05, 2**24
-"""Messages that keep coming are handed over together, so that they share one write to the disk."""
 MOST_KEPT = 1000
 HEADER = 16
 """What a packet holds besides its topic and its payload, at most."""
@@ -58,9 +55,7 @@ class Link:
         self._thread = threading.Thread(target=lambda: client.run(self._live()), name="mqtt", daemon=True)
         self._started, self._closing = threading.Event(), asyncio.Event()
         self._failure: BaseException | None = None
-        self._to_retain: tuple[str, bytes] | None = None
-        self._retained: tuple[str, bytes] | None = None
-        self._retain_at, self._retain_tries = 0.0, 0
+        self._retainer = Retainer(say)
         self._said: set[str] = set()
         self._largest = self._guess = client.FOR_EVER
         self.losses = self._passed = self._strikes = 0
@@ -100,7 +95,7 @@ class Link:
 
     def retain(self, topic: str, payload: bytes) -> None:
         """Have the broker keep this, within a second, unless something newer comes first."""
-        self._to_retain = topic, payload
+        self._retainer.latest = topic, payload
 
     def close(self, forget: bool = False) -> None:
         """Send what is left and disconnect. With `forget`, the broker drops the session."""
@@ -120,17 +115,16 @@ class Link:
         self._started.set()
         while not self._closing.is_set():
             began, trouble = monotonic(), None
-            connection = Connection(self._broker, self._client_id, self._session)
             try:
-                await self._keep_up(connection)
+                await self._keep_up()
             except* Trouble as errors:
-                trouble = errors.exceptions[0]
+                trouble = _first(errors)
             except* Exception as errors:
-                self._fail(errors.exceptions[0])
+                self._fail(_first(errors))
             was_up, self._outbox = self.up, None
             if trouble and (was_up or not self.losses):
                 self.losses, lost_at = self.losses + 1, monotonic()
-                brief = 0 if self._guess_limit(connection) or lost_at - began >= STEADY else brief + 1
+                brief = 0 if self._guess_limit(self._connection) or lost_at - began >= STEADY else brief + 1
                 self._say(f"Lost the broker at {self._broker}: {str(trouble).rstrip('.')}. Reconnecting.")
                 if brief == 5:
                     self._say(
@@ -162,47 +156,60 @@ class Link:
         self._guess, self._strikes = guess, 0
         return True
 
-    async def _keep_up(self, connection: Connection) -> None:
-        try:
-            async with connection.open(), asyncio.TaskGroup() as group:
-                tasks = [group.create_task(connection.watch()), group.create_task(self._gather(connection))]
-                await connection.subscribe(self._topics)
-                outbox: asyncio.Queue[Letter] = asyncio.Queue()
-                self._largest, self._outbox, self._retained = connection.largest, outbox, None
-                if self.losses:
-                    self._say(f"Back on the broker at {self._broker}.")
-                self._listener.connected()
-                tasks += [
-                    group.create_task(_post(connection, outbox)) for _ in range(client.MOST_UNCONFIRMED)
-                ]
-                tasks.append(group.create_task(self._beat(outbox)))
-                keeper = group.create_task(self._keep_retained(connection))
-                await self._closing.wait()
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(3):
-                        await outbox.join()
-                        await keeper
-                for task in (*tasks, keeper):
-                    task.cancel()
-        finally:
-            # A broker that has been killed may have lost these.
-            self._hand_over(connection)
+    async def _keep_up(self) -> None:
+        """A connection that has missed messages stays open until the next has taken its session over.
+
+        A broker drops what comes for a client that is away with a full queue.
+        """
+        async with AsyncExitStack() as earlier:
+            while not self._closing.is_set():
+                self._connection = connection = Connection(self._broker, self._client_id, self._session)
+                try:
+                    async with AsyncExitStack() as own:
+                        await own.enter_async_context(connection.open())
+                        await earlier.aclose()
+                        await self._use(connection)
+                        earlier.push_async_exit(own.pop_all())
+                finally:
+                    # A broker that has been killed may have lost these.
+                    self._hand_over(connection)
+
+    async def _use(self, connection: Connection) -> None:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(work) for work in (connection.watch(), self._gather(connection))]
+            ends = [group.create_task(work) for work in (self._talk(connection), connection.missed.wait())]
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            for task in tasks + ends:
+                task.cancel()
+
+    async def _talk(self, connection: Connection) -> None:
+        await connection.subscribe(self._topics)
+        if self.losses and not self.up:
+            self._say(f"Back on the broker at {self._broker}.")
+        self._outbox = outbox = self._outbox or asyncio.Queue()
+        self._largest = connection.largest
+        self._listener.connected()
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(_post(connection, outbox)) for _ in range(client.MOST_UNCONFIRMED)]
+            tasks.append(group.create_task(self._beat(outbox)))
+            keeper = group.create_task(self._retainer.keep_up(connection, self._closing))
+            await self._closing.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(3):
+                    await outbox.join()
+                    await keeper
+            for task in (*tasks, keeper):
+                task.cancel()
 
     async def _gather(self, connection: Connection) -> None:
         while True:
-            await connection.waiting.wait()
-            deadline, seen, size = monotonic() + GATHER_SECONDS, 0, 0
-            while seen < len(connection.arrived) and size < GATHER_BYTES and monotonic() < deadline:
-                size += sum(len(message.payload) for message in connection.arrived[seen:])
-                seen = len(connection.arrived)
-                connection.read_on()
+            await connection.gather()
             connection.acknowledge(self._hand_over(connection))
             await asyncio.sleep(0)
 
     def _hand_over(self, connection: Connection) -> list[Message]:
         """The messages that the listener has taken."""
         messages, connection.arrived = connection.arrived, []
-        connection.waiting.clear()
         try:
             if messages and not self._failure:
                 self._listener.received(messages)
@@ -218,24 +225,16 @@ class Link:
             await asyncio.sleep(TICK)
             self._listener.tick()
 
-    async def _keep_retained(self, connection: Connection) -> None:
-        """A broker that refuses retained messages without saying so hangs up on each."""
-        while (wanted := self._to_retain) != self._retained or not self._closing.is_set():
-            if wanted and (not connection.retains or self._retain_tries >= 2):
-                self._say_once(
-                    f"The broker refuses retained messages, so {wanted[0]} is sent but not retained."
-                )
-                return
-            if wanted and wanted != self._retained and monotonic() >= self._retain_at:
-                self._retain_at, self._retain_tries = monotonic() + RETAIN_EVERY, self._retain_tries + 1
-                await connection.publish(*wanted, 1, retain=True)
-                self._retained, self._retain_tries = wanted, 0
-            else:
-                await asyncio.sleep(0.05)
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 async def _post(connection: Connection, outbox: asyncio.Queue[Letter]) -> None:
     """Several run at once. Each hands its letter on before it waits, so the order holds."""
     while True:
-        await connection.publish(*await outbox.get())
-        outbox.task_done()
+        letter = await outbox.get()
+        try:
+            await connection.publish(*letter)
+        finally:
+            outbox.task_done()

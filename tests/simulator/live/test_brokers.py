@@ -49,11 +49,23 @@ def reached(url, **options):
     return probe(Broker.of(BrokerSettings(url, **options)), 0, print)
 
 
-def test_a_burst_past_the_broker_s_queue_is_stored_while_nothing_reads_it(mosquitto, listening, until):
-    broker = mosquitto()
-    with listening(reached(broker.url)) as (consumer, _):
-        broker.send(*[EVENT] * 5000)
-        until(lambda: consumer.backlog == 5000, 20)
+@pytest.mark.parametrize("after", [0, 1])
+def test_a_burst_past_the_broker_s_queue_and_socket_comes_whole_and_in_order(
+    after, mosquitto, listening, until
+):
+    broker, times = mosquitto(), []
+    burst = [EVENT | {"time": number, "padding": "x" * 4000} for number in range(4000)]
+    with listening(reached(broker.url)) as (consumer, said):
+        # As if the disk were slow.
+        with consumer._changed:
+            broker.send(*burst[: len(burst) - after])
+        if after:
+            until(lambda: consumer.backlog > 1500)
+            broker.send(burst[-1])
+        until(lambda: consumer.backlog == len(burst), 30)
+        while batch := consumer.take(0, lambda _: False):
+            times += batch.events.time.tolist()
+    assert times == list(range(len(burst))) and len(said) == 1
 
 
 @pytest.mark.parametrize("version", [5, 3])
