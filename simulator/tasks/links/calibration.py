@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from driftsim.simulator.tasks.links.segments import Floats
 
 POINTS, RAMPS = 100, 12
-STIFFNESS = 1.0
+STIFFNESS = 3.0
 """The cost in nats of a ramp that rises by one. With few links the curve stays nearly straight."""
 LEAST_RISE = 1e-3
 

@@ -178,7 +178,12 @@ class LinkTask(Answers, Task):
             self._settings.prediction.max_positives,
         )
         return Exam(
-            links, snapshot, rng, self._tasks, positives, self._plan.sources(len(links.keys), possible_links(self.memory)) * ranking
+            links,
+            snapshot,
+            rng,
+            self._tasks,
+            positives,
+            self._plan.sources(len(links.keys), possible_links(self.memory)) * ranking,
         )
 
     def _sit(self, exam: Exam | None, record: Record, everyone: bool) -> dict[str, dict[int, Floats]]:

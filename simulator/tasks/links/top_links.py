@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from driftsim.models.links.activity import Activity
 from driftsim.models.links.memory import GraphMemory
+from driftsim.models.links.model import _largest
 from driftsim.models.links.negatives import link_ends, link_keys, possible_keys, possible_links
-from driftsim.simulator.tasks.links.segments import Floats
 from driftsim.streams.pairs import Numbers, pair_ends
 
 THOROUGH, QUICK = 50_000, 1000
 """Up to this many possible pairs, all are ranked. Beyond it, about this many from each of three sources."""
+LATELY = 3
 
 
 def candidates(memory: GraphMemory, size: int) -> Numbers:
@@ -17,11 +19,10 @@ def candidates(memory: GraphMemory, size: int) -> Numbers:
         return link_ends(memory, possible_keys(memory, np.arange(possible)))
 
     def busiest(side: int, count: int) -> Numbers:
-        nodes = memory.side(side)
-        return nodes[_largest(memory.node_activity.sums(nodes, memory.tick)[:, 0, 2], count)]
+        return _most_active(memory.node_activity, memory.side(side), memory.tick, count)
 
-    ties = memory.pair_activity.sums(np.arange(len(memory.pairs)), memory.tick)[:, 0, 2]
-    strongest, count = pair_ends(memory.pairs.keys[_largest(ties, size)]), int(size**0.5)
+    ties = _most_active(memory.pair_activity, np.arange(len(memory.pairs)), memory.tick, size)
+    strongest, count = pair_ends(memory.pairs.keys[ties]), int(size**0.5)
     grids = [(busiest(0, count)[:, None], busiest(int(memory.bipartite), count))]
     if not memory.bipartite:
         _, partners = memory.contacts(busiest(0, size // 32), 8)
@@ -32,6 +33,8 @@ def candidates(memory: GraphMemory, size: int) -> Numbers:
     return link_ends(memory, np.unique(link_keys(memory, ends)))
 
 
-def _largest(values: Floats, count: int) -> Numbers:
-    least = np.partition(values, -count)[-count] if len(values) > count else -np.inf
-    return np.concatenate([np.flatnonzero(values > least), np.flatnonzero(values == least)])[:count]
+def _most_active(activity: Activity, rows: Numbers, tick: int, count: int) -> Numbers:
+    """Where plenty were active just now, the others are not looked at."""
+    lately = rows[activity.last[rows] > tick - LATELY]
+    rows = lately if len(lately) > 10 * count else rows
+    return rows[_largest(activity.sums(rows, tick)[:, 0, 2], count)]

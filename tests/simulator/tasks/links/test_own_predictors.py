@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
-from driftsim.simulator import DriftsimError
+from driftsim.simulator import Deployment, DriftsimError
 
 EXAMPLE = Path(__file__).parents[4] / "docs/examples/sklearn_predictor.py"
 
@@ -250,3 +250,19 @@ def test_a_faulty_predictor_is_named_and_the_others_go_on(ties, replayed, tmp_pa
 def test_an_object_that_is_no_predictor_is_refused(ties):
     with pytest.raises(DriftsimError, match="needs the methods observe"):
         ties.deploy(predictor=dict)
+
+
+def test_a_restart_changes_no_figure_and_forgets_no_leak(events, small_model, tmp_path):
+    days = [rows for _, rows in events.groupby("time")]
+    table = [set(map(frozenset, rows[["source", "target"]].values)) for rows in days]
+    options = {"predictor": [Joined(table), Centred], "link_corrector": "auto", "corrector": "none"}
+
+    def summary_after(rows, out):
+        with Deployment(small_model, out=out, checkpoint_every=0, **options) as live:
+            for day in rows:
+                live.add(day)
+            return live.summary()["links"]
+
+    summary_after(days[24:30], tmp_path)
+    resumed = summary_after(days[30:36], tmp_path)
+    assert resumed == summary_after(days[24:36], None) and suspected(resumed) == {"Joined", "Centred"}
