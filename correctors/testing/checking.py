@@ -117,7 +117,9 @@ def _report(subject: Subject) -> Report:
     settings, predicts = subject.settings, isinstance(subject, PredictorSubject)
     # Fitting and gradient steps are slow, and a few windows after them show the same faults as many.
     examples, most_target = (
-        (max(4, settings.examples // 5), 3) if subject.slow else (settings.examples, LONGEST)
+        (max(min(4, settings.examples), settings.examples // 5), 3)
+        if subject.slow
+        else (settings.examples, LONGEST)
     )
     base = streams(LONGEST - predicts * len(OPENING), most_target, settings.nodes, settings.covariates)
     base = base.map(Stream.opened) if predicts else base

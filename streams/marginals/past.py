@@ -15,7 +15,9 @@ Vector = NDArray[np.float64]
 class Past:
     """Lags count in window index; across unscored windows the last marginals seen stand in."""
 
-    def __init__(self, slots: int, covariates: int = 0) -> None:
+    def __init__(self, slots: int, covariates: int = 0, relative: bool = False) -> None:
+        """`relative` adds regressors that treat a slot alike whatever its size."""
+        self._relative = relative
         self.seasons, self.count, self._index = SeasonFinder(), 0, 0
         # Axis 1 holds the observed marginals, then the forecast that was made of them.
         self._rows = np.zeros((SPAN, 2, slots))
@@ -64,6 +66,7 @@ class Past:
             "slow forecast average": slow[1],
             "rescaled forecast": forecast * ratio(middle[0], middle[1]),
             **self._seasonal(index, forecast),
+            **(self._factors(index, forecast) if self._relative else {}),
         }
         # Scaled by each slot's level, a covariate acts on all slots in proportion.
         return terms | {name: z * slow[0] for name, z in self.side(covariates).items()}
@@ -87,6 +90,14 @@ class Past:
             np.tensordot(weights / weights.sum(), self._rows[(wanted - back) % SPAN], 1) for back in (0, 1)
         )
         return self._rows[wanted[0] % SPAN], same, before
+
+    def _factors(self, index: int, forecast: Vector) -> dict[str, Vector]:
+        """The forecast times each slot's own recent surprise, and times that of the middle slot."""
+        rows = np.array([self.lag(index, 1), *self.averages[:3]])
+        cushion = 0.1 * np.abs(self.averages[2, 1]) + 1e-300
+        factors = ((np.abs(rows[:, 0]) + cushion) / (np.abs(rows[:, 1]) + cushion)).clip(0.1, 10)
+        own = {f"own factor {k}": forecast * factors[k] for k in (1, 2, 3)}
+        return own | {f"shared factor {k}": forecast * np.median(factors[k]) for k in (0, 1)}
 
     def _seasonal(self, index: int, forecast: Vector) -> dict[str, Vector]:
         names = ("season lag", "season mean", "season scale", "season one back")

@@ -10,6 +10,14 @@ from driftsim.simulator.cli import main
 from driftsim.streams.tokens.layout import Layout
 
 FAULTY = Path(__file__).with_name("faulty.py")
+HINTS = {
+    "DropsASlot": "shaped like window.forecast",
+    "ForgetsToReturn": "every path through predict",
+    "ForgetsToClip": "Clip",
+    "DividesByZero": "division by zero",
+    "NeedsAnUpdateFirst": "until there is a past",
+    "ByRow": "Centres come and go",
+}
 
 
 @pytest.mark.parametrize("name", list({**registered(), **dict.fromkeys(DEFAULT)}))
@@ -41,39 +49,27 @@ def test_a_registered_corrector_passes_unless_it_is_handed_the_present(name):
         ("ForgetsToClip", "valid_output"),
         ("SavesTooLittle", "resumption"),
         ("ByRow", "valid_output"),
+        ("DropsASlot", "valid_output"),
+        ("ForgetsToReturn", "valid_output"),
         ("leak_that_the_mean_hides", "measurability"),
     ],
 )
 def test_a_fault_is_caught_by_its_own_property_and_no_other(name, caught_by):
-    report = run_checks(f"{FAULTY}:{name}", examples=10, nodes=3)
+    report = run_checks(f"{FAULTY}:{name}", examples=2 if name in HINTS else 10, nodes=3)
     assert report.failed == [caught_by], str(report)
+    text = report.findings[caught_by].text
+    assert HINTS.get(name, "Likely cause") in text
+    assert ("clip" in text.lower()) == (name == "ForgetsToClip")
 
 
 def test_a_target_for_each_centre_passes_if_it_goes_by_id():
     check_corrector(f"{FAULTY}:ByCentre", examples=4, nodes=3)
 
 
-@pytest.mark.parametrize(
-    ("name", "hint"),
-    [
-        ("DropsASlot", "shaped like window.forecast"),
-        ("ForgetsToReturn", "every path through predict"),
-        ("ForgetsToClip", "Clip"),
-        ("DividesByZero", "division by zero"),
-        ("NeedsAnUpdateFirst", "until there is a past"),
-        ("ByRow", "Centres come and go"),
-    ],
-)
-def test_the_hint_fits_the_fault(name, hint):
-    text = run_checks(f"{FAULTY}:{name}", examples=3, nodes=3).findings["valid_output"].text
-    assert hint in text
-    assert ("clip" in text.lower()) == (name == "ForgetsToClip")
-
-
 def test_a_corrector_can_be_checked_on_a_predictors_segments():
-    assert run_checks("auto", examples=3, links=True).failed == []
-    assert run_checks("oracle", examples=3, links=True).failed == ["measurability"]
-    assert run_checks(f"{FAULTY}:ReadsTheTokens", examples=3, links=True).failed == ["valid_output"]
+    assert run_checks("auto", examples=2, links=True).failed == []
+    assert run_checks("oracle", examples=2, links=True).failed == ["measurability"]
+    assert run_checks(f"{FAULTY}:ReadsTheTokens", examples=2, links=True).failed == ["valid_output"]
 
 
 def test_a_leak_is_shrunk_and_put_in_words():

@@ -53,7 +53,7 @@ class BoundEstimator:
     """
 
     def __init__(self, slots: int, covariates: int = 0, probes: int = 0, relative: bool = False) -> None:
-        self.past, self.windows, self._slots = Past(slots, covariates), 0, slots
+        self.past, self.windows, self._slots = Past(slots, covariates, relative), 0, slots
         self.latest: Columns | None = None
         names, self._size = self.past.names, 0.0
         side = [name.startswith("covariate") for name in names]
