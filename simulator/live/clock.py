@@ -35,6 +35,8 @@ class WallClock:
     def observe(self, times: NDArray[np.float64], arrived: float, believed: float) -> None:
         """`believed` is the windower's latest time, which a stray date does not move."""
         oldest_fresh = arrived - self.lateness - SLACK
+        if self.newest is not None and self.newest > believed and (times < oldest_fresh).any():
+            self.newest = self.behind = None
         if self.newest is not None:
             times = times[times > self.newest]
         self.replayed |= bool((times < oldest_fresh).any())

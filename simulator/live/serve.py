@@ -69,11 +69,11 @@ def serve(
                     f"{error}. Nothing is lost: make room, and give the same command"
                 ) from None
             over = intake.ended and not intake.holds_more
-            words = _words(path, broker, topic, options)
-            deployment.about = About(f"{topic} on {broker}", words, **intake.account())
             if over:
                 consumer.seal()
-            elif intake.ended:
+            words = _words(path, broker, topic, options)
+            deployment.about = About(f"{topic} on {broker}", words, **intake.account())
+            if intake.ended and not over:
                 intake.reopen()
             # The journal outlives the summary, so that a restart can still release the publisher.
             result = deployment.finish(keep_journal=True)

@@ -51,7 +51,8 @@ class Watchdog:
         frames = [frame for frame, _ in traceback.walk_stack(sys._current_frames()[self._engine])]
         call, now = next(filter(_is_guarded, reversed(frames)), None), monotonic()
         if call is not self._call:
-            self._longest = max(self._longest, now - self._since if self._call else 0)
+            if self._call and self._call.f_code.co_name != "fit":
+                self._longest = max(self._longest, now - self._since)
             self._call, self._since, self._say_after = call, now, max(SLOW, 3 * self._longest)
         if not call:
             return

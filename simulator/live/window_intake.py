@@ -23,7 +23,7 @@ class WindowIntake(Intake):
 
     @property
     def holds_more(self) -> bool:
-        return not self.consumer.run and bool(self.consumer.sequencer.early)
+        return self.consumer.sequencer.end_is_guess and bool(self.consumer.sequencer.early)
 
     def reopen(self) -> None:
         self.consumer.leave()
@@ -65,6 +65,8 @@ class WindowIntake(Intake):
             return []
         timeline, index = self._deployment.model.timeline, self._deployment.window.index
         first = f"{early[0]} ({timeline.label(timeline.start(early[0]))})"
+        if self.ended and not self.holds_more:
+            return [f"Windows past the end marker's, left out: {len(early):,}, from {first}."]
         note = f"Windows that came early or in part, and wait in the journal: {len(early):,}, from {first}."
         cure = f" Unless that date is wrong, give the same command again, and send from window {index}."
         return [note + cure * self.ended]

@@ -91,6 +91,9 @@ class Consumer:
         """The stream has ended, and its journal is about to go: keep nothing more."""
         with self._changed:
             self._sealed = True
+            if backlog := self.backlog:
+                self.read += backlog
+                self.complain("other_run", "it comes after the end marker", backlog)
 
     def farewell(self, stop: Callable[[], bool]) -> None:
         """Say that the run is done, and give a publisher some seconds on the broker to hear it."""

@@ -46,7 +46,7 @@ class EventConsumer(Consumer):
 
     @property
     def run(self) -> str | None:
-        return self.end and self.end["run"]
+        return self.end["run"] if self.end else None
 
     @property
     def ended(self) -> bool:
@@ -56,7 +56,9 @@ class EventConsumer(Consumer):
         """Up to the first message whose time `closes` a window, so that only order makes an event late."""
         self.link.check()
         with self._changed:
-            self._changed.wait_for(lambda: self.backlog, timeout)
+            # A trickle is gathered, since each batch is an entry that a restart must read.
+            if not self.backlog:
+                self._changed.wait_for(lambda: self.backlog >= MOST_MESSAGES, timeout)
         parts: list[Sent] = []
         arrived, count, first, senders = 0.0, 0, self.read, dict(self._senders)
         while self.backlog and not self.ended and self.read - first < MOST_MESSAGES and count < MOST_EVENTS:

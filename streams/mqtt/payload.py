@@ -69,7 +69,7 @@ def json_values(column: NDArray) -> list[Any]:
 
 def _written(events: EventColumns, bipartite: bool) -> dict[str, Any]:
     used, ends = np.unique(np.concatenate([events.source, events.target]), return_inverse=True)
-    source, target = ends.reshape(2, -1)
+    source, target = ends.astype(np.int32).reshape(2, -1)
     ids = plain_ids(events.ids[used], bipartite)
     fields, arrays = codec.encode_events(replace(events, ids=ids, source=source, target=target))
     return fields | {name: json_values(column) for name, column in arrays.items()}

@@ -47,7 +47,7 @@ class WindowConsumer(Consumer):
 
     @property
     def run(self) -> str | None:
-        return self.sequencer.binding and self.sequencer.binding.run
+        return binding.run if (binding := self.sequencer.binding) else None
 
     @property
     def ended(self) -> bool:

@@ -32,6 +32,7 @@ def test_it_never_runs_before_any_event_or_on_old_or_future_data():
 def test_one_of_today_s_dates_in_a_replay_does_not_start_it():
     old = NOW - 400 * DAY
     assert clock_after(([old], old), ([NOW], old)).reached(NOW + DAY, START) == -math.inf
+    assert clock_after(([NOW], old - 1), ([old], old)).reached(NOW + DAY, START) == -math.inf
 
 
 def test_a_replay_that_catches_up_starts_it_and_a_stray_date_does_not_stop_it():
