@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from driftsim.models.links.ranking import auc_and_ap
+from driftsim.simulator.tasks.links.calibration import tamed
 from driftsim.simulator.tasks.links.segments import Floats
 from driftsim.streams.pairs import Numbers
 
@@ -45,7 +46,7 @@ class BatchWatch:
         first, again, scores = score(ends[probes]), score(ends[probes]), score(ends)
         if first is None or again is None or scores is None:
             return None
-        if self._differs(first, again, scores[probes], float(scores.std())):
+        if self._differs(tamed(first), tamed(again), tamed(scores[probes]), float(tamed(scores).std())):
             self.reason = f"its score for a pair changes with the other pairs that it is asked about. {CURE}"
         elif self._gains_by_it(first, scores[probes], linked[probes]):
             self.reason = (

@@ -22,7 +22,7 @@ class Calibration:
 
     def __call__(self, scores: Floats) -> Floats:
         """Beyond the scores that the source period showed, the curve goes on ever more slowly."""
-        low, high = self.scores[[0, -1]]
+        scores, (low, high) = tamed(scores), self.scores[[0, -1]]
         slope = np.ptp(self.log_odds) / (high - low) if high > low else LEAST_RISE
         beyond = np.arcsinh(((scores - scores.clip(low, high)) * slope).clip(-1e6, 1e6))
         return np.interp(scores, self.scores, self.log_odds) + beyond
@@ -35,7 +35,7 @@ class Calibration:
         """
         if not len(scores):
             return cls(np.zeros(1), logit([usual]))
-        levels = np.linspace(0, 1, POINTS + 1)
+        scores, levels = tamed(scores), np.linspace(0, 1, POINTS + 1)
         kinds = [np.sort(own) for own in (scores[links > 0], scores[others > 0]) if len(own)]
         grid = np.unique([np.quantile(own, levels, method="nearest") for own in kinds])
         # Scores often have a floor, such as a count of 0, and whatever lies above it is of another kind.
@@ -44,12 +44,17 @@ class Calibration:
             [(own.searchsorted(grid) + own.searchsorted(grid, "right")) / (2 * len(own)) for own in kinds], 0
         )
         places = np.interp(scores, grid, np.arange(len(grid))).round().astype(int)
-        links, others = (np.bincount(places, amounts, len(grid)) for amounts in (links, others))
+        links, others = (np.bincount(places, amounts, len(grid)).astype(float) for amounts in (links, others))
         links, others = (
             links + 0.5 / len(grid),
             others + 0.5 * (1 - usual) / usual * others / others.sum().clip(1),
         )
         return cls(grid, _rising_fit(_shapes(grid, ranks), links, others + 0.5 / len(grid)))
+
+
+def tamed(scores: Floats) -> Floats:
+    """Within a range where no slope or square overflows. A count that has decayed for years lies outside."""
+    return np.sign(scores) * np.abs(scores).clip(1e-100, 1e100)
 
 
 def _shapes(grid: Floats, ranks: Floats) -> Floats:

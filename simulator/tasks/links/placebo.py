@@ -104,7 +104,7 @@ class Placebo:
         new = np.zeros(len(snapshot.nodes), bool)
         new[links.positions[links.ends < 0]] = True
         if new.any():
-            return snapshot.with_edges(new[snapshot.edges].any(axis=1))
+            return snapshot.with_edges(new[snapshot.edges[:, 0]] | new[snapshot.edges[:, 1]])
         last = snapshot.with_edges(np.arange(len(snapshot.edges)) == snapshot.event_edges[-1])
         details = last.details and replace(last.details, ids=self._first_pair)
         return replace(last, nodes=self._first_pair, details=details)

@@ -64,9 +64,9 @@ class Segments:
 
     def sample(self, count: int, rng: np.random.Generator) -> Sample:
         """About `count` pairs a segment. It favours busy nodes, whose pairs hold most probability."""
-        memory, parts = self._memory, []
+        memory, parts = self._memory, list[tuple[Numbers, Floats]]()
         ends = pair_ends(cell_keys(memory, self._recent))
-        busy = np.bincount(ends.ravel(), np.repeat(1 / self._ages, 2), len(memory.nodes)) + 1e-9
+        busy: NDArray = np.bincount(ends.ravel(), np.repeat(1 / self._ages, 2), len(memory.nodes)) + 1e-9
         for cells in self._cells:
             if len(cells) > SHORTLIST * count:
                 cells = cells[rng.choice(len(cells), SHORTLIST * count, replace=False)]
@@ -84,10 +84,14 @@ class Segments:
         memory, possible = self._memory, possible_links(self._memory)
         if possible <= SHORTLIST * count or possible > 2 * self.sizes[NEVER]:
             # Few enough to list, or so many have linked that a free draw would seldom find one that has not.
-            keys = possible_keys(memory, np.arange(possible))
+            listed = min(possible, SHORTLIST * count)
+            keys = possible_keys(
+                memory,
+                rng.choice(possible, listed, replace=False) if listed < possible else np.arange(possible),
+            )
             keys = keys[memory.last_linked(pair_ends(keys)) < 0]
             places, weights = pick(busy[pair_ends(keys)].prod(axis=1), count, rng, UNIFORM)
-            return keys[places], weights
+            return keys[places], weights * possible / max(listed, 1)
 
         chances, sides = np.zeros(len(busy)), [memory.side(0), memory.side(int(memory.bipartite))]
         for side in sides:

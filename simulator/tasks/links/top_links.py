@@ -1,6 +1,7 @@
 """The pairs among which the likeliest links of the next window are sought."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftsim.models.links.activity import Activity
 from driftsim.models.links.memory import GraphMemory
@@ -23,7 +24,9 @@ def candidates(memory: GraphMemory, size: int) -> Numbers:
 
     ties = _most_active(memory.pair_activity, np.arange(len(memory.pairs)), memory.tick, size)
     strongest, count = pair_ends(memory.pairs.keys[ties]), int(size**0.5)
-    grids = [(busiest(0, count)[:, None], busiest(int(memory.bipartite), count))]
+    grids: list[tuple[NDArray, NDArray]] = [
+        (busiest(0, count)[:, None], busiest(int(memory.bipartite), count))
+    ]
     if not memory.bipartite:
         _, partners = memory.contacts(busiest(0, size // 32), 8)
         grids.append((partners[:, :, None], partners[:, None, :]))

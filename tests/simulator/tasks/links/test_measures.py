@@ -129,6 +129,12 @@ def test_calibration_finds_the_probability_behind_any_rising_score_and_keeps_ran
     assert (np.diff(calibration(shown(np.linspace(-15, 12, 200)))) > 0).all()
 
 
+def test_calibration_copes_with_counts_that_have_decayed_to_almost_nothing():
+    counts = np.r_[0, 0.9 ** np.arange(0, 7060, 20)]
+    calibration = Calibration.fit(counts, counts + 0.1 * (counts > 0), np.ones(len(counts)), 0.1)
+    assert np.isfinite(calibration(np.r_[counts, counts / 3, 1e308])).all()
+
+
 def test_lemd_learns_that_ties_last_and_auc_follows_from_the_saved_pairs(replayed):
     links, pairs = replayed.summary["links"], replayed.pairs
     assert list(pairs) == ["window", "source", "target", "kind", "lemd", "edgebank", "decayed_count"]
