@@ -270,5 +270,8 @@ class Deployment:
         try:
             yield
         except BaseException as error:
-            self._stopped = f"{str(error) or type(error).__name__}. With `out`, opening it again carries on"
+            kept = " All that it was given is in its journal, and opening it again carries on."
+            self._stopped = f"{str(error) or type(error).__name__}.{kept * bool(self._folder)}"
+            if isinstance(error, DriftsimError) and self._folder:
+                raise DriftsimError(self._stopped) from error.__cause__
             raise

@@ -1,8 +1,11 @@
 """An engine with its windower, journal and sinks. What it is given is journalled, and then applied."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from time import monotonic
 from typing import Any, Protocol
+
+import numpy as np
 
 from driftsim.correctors.runtime.guard import Guarded
 from driftsim.simulator.engine.compute import computing
@@ -20,6 +23,7 @@ from driftsim.simulator.settings import Settings
 from driftsim.simulator.terminal import note
 from driftsim.streams import archive, codec
 from driftsim.streams.columns import EventColumns
+from driftsim.streams.errors import DriftsimError
 from driftsim.streams.progress import progress_bar
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.state import State
@@ -27,6 +31,8 @@ from driftsim.streams.windower import Windower
 
 CHECKPOINT_SHARE = 0.05
 """Of the time, at most this much goes into checkpoints, however large the state is."""
+MOST_BATCHES = 1000
+"""So many entries within one window give way to one that holds the windower. Each takes time to redo."""
 
 
 class Sink(Protocol):
@@ -48,9 +54,11 @@ class Pipeline:
         self.sinks: list[Sink] = []
         self.journal: Journal | None = None
         self._state = State([self.engine, self.windower, self.tables, self.totals])
+        self._windower_state, self._batches = State(self.windower), 0
         self._foreign = [each for each in self._state.instances(Guarded) if each.foreign]
         self._relearning = not all(each.offers_state for each in self._foreign)
         self._catching_up = self._unsaved = False
+        self._most_batches = MOST_BATCHES
         self._failed: set[str] = set()
         self._next_checkpoint = monotonic() + settings.output.checkpoint_every
 
@@ -76,6 +84,12 @@ class Pipeline:
             fields, arrays = codec.encode_events(events)
             self._log((fields | {"kind": "events", "event_ids": ids and list(ids)}, arrays), facts)
         self.windower.add(events, ids)
+        if self.journal and self._batches >= self._most_batches and not self.windower.due:
+            state = {"state": np.frombuffer(self._windower_state.save(), np.uint8)}
+            # The batch is on disk, so a disk that has filled up since is for the next one to report.
+            with suppress(DriftsimError):
+                self.journal.replace_last(self._batches, ({"kind": "windower"}, state))
+                self._batches, self._most_batches = 1, max(MOST_BATCHES, self.windower.waiting // 100)
 
     def advance(self, time: float) -> None:
         self._log(({"kind": "advance", "time": time}, {}))
@@ -102,12 +116,12 @@ class Pipeline:
             with self._watch("writing"):
                 self.journal.save_checkpoint(self._state.save(), keep_entries=self._relearning)
             pause = max(self._settings.output.checkpoint_every, (monotonic() - began) / CHECKPOINT_SHARE)
-            self._next_checkpoint, self._unsaved = monotonic() + pause, False
+            self._next_checkpoint, self._unsaved, self._batches = monotonic() + pause, False, 0
 
     def _log(self, entry: codec.Encoded, facts: Mapping[str, str] | None = None) -> None:
         if self.journal:
             self.journal.append(entry, facts)
-            self._unsaved = True
+            self._unsaved, self._batches = True, self._batches + 1
 
     def _warm_up(self) -> None:
         source = self._model.source[self.engine.span.index :]
@@ -126,6 +140,7 @@ class Pipeline:
     def _step(self, snapshot: Snapshot, scored: bool, **shared: Any) -> None:
         # Until the first event comes, nobody can tell a quiet stream from one that is not connected yet.
         scored &= not self._catching_up and bool(self.totals.windows or len(snapshot.edges) or shared)
+        self._batches = 0
         record = self.engine.step(self._model.hold_out.mark(snapshot), scored, **shared)
         if self._catching_up:
             return
@@ -148,7 +163,7 @@ class Pipeline:
         if state and self._relearning:
             self._catching_up = True
             self._redo(journal.entries(checkpointed=True))
-            self._catching_up = False
+            self._catching_up, self._batches = False, 0
         if state:
             try:
                 self._state.restore(state)
@@ -164,9 +179,11 @@ class Pipeline:
 
     def _redo(self, entries: Iterator[codec.Encoded]) -> None:
         for fields, arrays in entries:
-            snapshot, self._unsaved = None, True
+            snapshot, self._unsaved, self._batches = None, True, self._batches + 1
             if fields["kind"] == "events":
                 self.windower.add(codec.decode_events(fields, arrays), fields["event_ids"])
+            elif fields["kind"] == "windower":
+                self._windower_state.restore(arrays["state"].tobytes())
             elif fields["kind"] == "advance":
                 self.windower.advance(fields["time"])
             else:

@@ -89,6 +89,12 @@ class Journal:
             for name, value in (facts or {}).items():
                 self.put(name, value)
 
+    def replace_last(self, count: int, entry: Encoded) -> None:
+        with self.transaction():
+            latest = "SELECT number FROM entries ORDER BY number DESC LIMIT ?"
+            self._db.execute(f"DELETE FROM entries WHERE number IN ({latest})", (count,))
+            self._insert(entry)
+
     def entries(self, checkpointed: bool) -> Iterator[Encoded]:
         """Those that the checkpoint covers, if they were kept, or else the later ones."""
         covered = self.get("covered") or 0

@@ -128,7 +128,8 @@ def _delimiter(lines: list[tuple[str, int, int]], names_columns: NamesColumns) -
     # KONECT mixes tabs with spaces, and a decimal comma is no delimiter.
     numbers = sum(all(map(NUMBER.fullmatch, row.cells)) for row in spaced) > len(spaced) / 2
     wider = _usual_width(spaced)[0] > _usual_width(rows)[0]
-    if numbers and wider and not any(cell.endswith(",") for cell in spaced[-1].cells):
+    headed = bool(rows) and len(spaced[0].cells) < len(rows[0].cells) == _usual_width(rows)[0]
+    if numbers and wider and not headed and not any(cell.endswith(",") for cell in spaced[-1].cells):
         return " ", spaced
     return delimiter, rows
 

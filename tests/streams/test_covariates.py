@@ -2,6 +2,7 @@ import pytest
 
 from driftsim.streams.covariates import Covariates
 from driftsim.streams.errors import DriftsimError
+from driftsim.streams.reading.side_files import read_table
 from driftsim.streams.settings import ReadSettings
 from driftsim.streams.timeline import DAY, Timeline
 
@@ -52,3 +53,8 @@ def test_a_day_is_a_day_of_the_stream_s_zone(tmp_path):
     timeline = Timeline.starting(MONDAY + 8 * 3600, "12h", zone="America/Los_Angeles")
     found = Covariates.read(tmp_path / "side.csv", timeline, ReadSettings())
     assert [found.at(index)[0] for index in range(5)] == [0, 0, 1, 1, 0]
+
+
+def test_a_header_with_a_comma_settles_the_delimiter_of_rows_that_look_like_spaced_numbers(tmp_path):
+    (path := tmp_path / "features.csv").write_text("id,value\n0 0 1,0\n0 1 1,2\n")
+    assert read_table(str(path), "utf-8").to_numpy().tolist() == [["0 0 1", "0"], ["0 1 1", "2"]]

@@ -16,6 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from driftsim.correctors import Corrector
 from driftsim.simulator import Deployment, DriftsimError, Result, replay, train
+from driftsim.simulator.engine import pipeline
 
 SPLIT, END = pd.Timestamp("2024-01-21"), pd.Timestamp("2024-02-04")
 LATENESS = pd.Timedelta(hours=30)
@@ -83,7 +84,10 @@ def assert_same(got, expected):
         assert got.summary[key] == expected.summary[key], key
 
 
-def test_any_batching_questions_and_restarts_give_the_replays_figures(model, later, replayed, tmp_path):
+def test_any_batching_questions_and_restarts_give_the_replays_figures(
+    model, later, replayed, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(pipeline, "MOST_BATCHES", 2)
     answers = {}
 
     class Service(RuleBasedStateMachine):
@@ -197,6 +201,20 @@ def test_the_journal_holds_only_what_came_after_the_checkpoint(model, later, tmp
         journal = live.pipeline.journal
         assert not list(journal.entries(checkpointed=True))
         assert len(list(journal.entries(checkpointed=False))) == 2
+
+
+@pytest.mark.parametrize("own", [BUILT_IN, OWN], ids=["built-in", "own"])
+def test_single_events_are_gathered_into_few_entries(own, model, later, replayed, tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "MOST_BATCHES", 8)
+    for rows in (later[:200], later[200:]):
+        live = Deployment(model, out=tmp_path, checkpoint_every=999, **own)
+        for row in rows.itertuples(index=False, name=None):
+            live.add([row])
+        assert len(list(live.pipeline.journal.entries(checkpointed=False))) <= 8 * 14
+        live.release()
+    with Deployment(model, out=tmp_path, **own) as live:
+        live.advance(END)
+    assert_same(live.result(), replayed[id(own)])
 
 
 def test_a_run_folder_ships_the_correctors_that_it_recommends(mail, model, tmp_path):
