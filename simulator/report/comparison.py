@@ -1,6 +1,6 @@
 """The correctors' ranking, and the predictors beside their baselines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -103,6 +103,8 @@ def link_counts(result: Result, colours: dict[str, str]) -> Chart | None:
     table.insert(0, "real", rows.groupby("window")["links"].first())
     axis, times = clock(result, table.index)
     series = noisy(table, times, colours | {"real": INK})
+    names = {"real": "real", shipped: f"with {shipped}", "none": "uncorrected"}
+    series = [replace(line, name=names[line.name]) for line in series]
     scale = Axis.linear([0, *(np.nanmax(np.asarray(line.y)) for line in series)])
     return Chart(
         "Links a window: real, and as LEMD expected",

@@ -26,5 +26,8 @@ def places(pictures: list[Mapping[str, Any]]) -> list[list[float]]:
         ) - 1.5 * points
         points += forces / np.maximum(np.abs(forces), 1) * heat
     points -= points.mean()
-    points *= RADIUS / max(np.abs(points).max(), 1e-9)
+    # Evenly over the disc, or a few outliers would squeeze all the others into its middle.
+    points = (
+        RADIUS * np.exp(1j * np.angle(points)) * np.sqrt((np.abs(points).argsort().argsort() + 0.5) / count)
+    )
     return np.column_stack([points.real, points.imag]).round(1).tolist()

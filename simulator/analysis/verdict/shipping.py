@@ -45,10 +45,8 @@ def _advice(model: str, ranking: Summary, gain: Callable[[str], str]) -> str:
     name = choice(ranking) or "none"
     if name == "none":
         return f"Ship {model} uncorrected: no corrector that was ranked clearly helps it."
-    equals = [
-        "no correction" if each == "none" else each
-        for each in (ranking["best"], *ranking["tied"])
-        if each != name
-    ]
+    equals = [each for each in (ranking["best"], *ranking["tied"]) if each != name]
+    if "none" in equals:
+        return f"Ship {model} with {name}, the default, though its gain may be chance: {gain(name)}."
     said = f"Ship {model} with {name}: {gain(name)}."
     return f"{said} It cannot be told apart from {listed(equals)}." if equals else said

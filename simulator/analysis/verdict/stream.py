@@ -53,7 +53,7 @@ def change(summary: Summary) -> list[str]:
         moves.append(f"and {len(others)} more signal{'s' * bool(others[1:])} moved")
     where = f"window {found['at']}" + f", {early} before the split" * (early > 0)
     alarms = [date(summary, window) for window in summary["alarms"]]
-    raised = f"{len(alarms)} alarms were raised:" if alarms[1:] else "An alarm was raised:"
+    raised = "Alarms were raised:" if alarms[1:] else "An alarm was raised:"
     lead = f"The stream changed {on(summary, found['at'])} ({where})"
     return [f"{lead}: {'; '.join(moves)}. {raised} {listed(alarms)}."]
 

@@ -8,6 +8,7 @@ import pytest
 
 from driftsim.correctors import Corrector
 from driftsim.simulator import Result, replay
+from driftsim.simulator.cli import parser
 from driftsim.simulator.report import write_report
 
 QUICK = {"steps": 20, "hidden": 8, "lemd_steps": 5, "every": "1d"}
@@ -70,6 +71,7 @@ def test_the_page_ends_with_lines_that_deploy_what_it_recommends(visit, events_r
     exec(python, names := {})
     with names["live"] as live:
         assert live.settings.replay.correctors == ("ewma(rate=0.5)",)
+    assert parser().parse_args(shlex.split(shell)[1:]).correctors == ["ewma(rate=0.5)"]
     assert shlex.split(shell)[:6] == [
         "driftsim",
         "serve",
@@ -85,6 +87,15 @@ def test_alarms_are_drawn_at_their_windows(visit, usual, tmp_path):
     flags = page.locator("#cost figure").first.locator(".flag")
     assert flags.locator("title").all_text_contents() == ["alarm: 2024-01-31", "alarm: 2024-02-23"]
     assert [line.get_attribute("x1") for line in flags.locator("line").all()] == ["0.0%", "100.0%"]
+
+
+def test_the_real_and_the_generated_snapshot_show_their_edges(visit, usual):
+    pictures = visit(usual.folder / "report.html").locator(".snapshot").all()
+    drawn = [
+        sum(path.get_attribute("d").count("L") for path in own.locator("path").all()) for own in pictures
+    ]
+    real = usual.windows.set_index("window")["edges"][usual.summary["graphs"]["window"]].iloc[0]
+    assert drawn == [real, usual.summary["graphs"]["generated"]["edges"]]
 
 
 def test_a_run_of_format_1_is_drawn_with_the_verdict_that_it_gave(visit, tmp_path):
