@@ -20,11 +20,10 @@ def judge(cells: dict[str, Cells], plan: LemdPlan) -> list[Claim]:
     compared = [name for name in ("spurious", "categories", "classes") if name in cells]
     conditions = trials([cell for name in compared for cell in cells[name]])
 
-    def claim(whose: str, words: Words, variant: str, over: str) -> Claim:
-        swept = {name: own for name, own in conditions.items() if {variant, over} <= set(own.variants)}
-        return Claim.of(
-            whose, compared[0], words, {n: _gains(own, variant, over) for n, own in swept.items()}
-        )
+    def claim(whose: str, words: Words, variant: str, *rivals: str) -> Claim:
+        tried = {name: own for name, own in conditions.items() if {variant, *rivals} <= set(own.variants)}
+        outcomes = {name: _gains(own, variant, rivals) for name, own in tried.items()}
+        return Claim.of(whose, compared[0], words, outcomes)
 
     claims = []
     if compared:
@@ -40,12 +39,9 @@ def judge(cells: dict[str, Cells], plan: LemdPlan) -> list[Claim]:
             )
         for loss, paper in (("invariance", "0.001"), ("correlation", "0.0001")):
             largest = max(plan.weights)
-            words = (
-                f"A small {loss} weight beats a large one",
-                f"best at {paper}",
-                f"the same, over {largest:g}",
-            )
-            claims.append(claim(SECOND, words, WHOLE, setting(f"lemd_{loss}", largest)))
+            test = f"the same, over both 0 and {largest:g}"
+            words = f"A moderate {loss} weight is best", f"best at {paper}", test
+            claims.append(claim(SECOND, words, WHOLE, WITHOUT[loss], setting(f"lemd_{loss}", largest)))
         fewest, most = min(plan.counterfactuals), max(plan.counterfactuals)
         words = (
             "More counterfactuals help",
@@ -63,9 +59,10 @@ def judge(cells: dict[str, Cells], plan: LemdPlan) -> list[Claim]:
     return claims + (_recovery(recoveries(cells["recovery"])) if "recovery" in cells else [])
 
 
-def _gains(own: Trials, variant: str, over: str) -> Outcome:
-    gain = own.gain(variant, over)
-    return gain.written(), gain.mean >= LEAST_GAIN and gain.mean > gain.reach
+def _gains(own: Trials, variant: str, rivals: tuple[str, ...]) -> Outcome:
+    gains = [own.gain(variant, rival) for rival in rivals]
+    passes = all(gain.mean >= LEAST_GAIN and gain.mean > gain.reach for gain in gains)
+    return " and ".join(gain.written() for gain in gains), passes
 
 
 def _recovery(kinds: dict[str, Recovery]) -> list[Claim]:
