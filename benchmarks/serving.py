@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import Any
 
 from driftsim.streams.mqtt.broker import Broker
@@ -69,6 +69,12 @@ class Serving:
         with subprocess.Popen(command, stdout=subprocess.PIPE) as subscriber:
             next(filter(condition, map(json.loads, subscriber.stdout)))
             subscriber.kill()
+
+    def wait_until_idle(self) -> None:
+        before = -1.0
+        while (cpu := self.cpu_seconds()) - before > 0.05:
+            before = cpu
+            sleep(3)
 
     def megabytes(self, field: str) -> float:
         """`VmRSS` is the memory in use, and `VmHWM` its peak."""

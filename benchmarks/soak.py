@@ -2,7 +2,8 @@
 
 Each hourly window has 300 new ids, each of which writes to one of 200 regulars, and 300 events among those.
 Every event has an id. One process takes all the windows. A restart is timed on a copy of its folder, as
-`kill -9` would leave it, from the start of Python until it listens. The targets are 2 GB and 5 s.
+`kill -9` would leave it once it has caught up, from the start of Python until it listens.
+The targets are 2 GB and 5 s.
 Options that this script does not know go to `serve`.
 """
 
@@ -54,6 +55,7 @@ def soak(folder: Path, windows: int, every: int, options: list[str]) -> None:
             serving.send(json.dumps(events(window)) for window in range(last - AT_ONCE + 1, last + 1))
             serving.wait_for(lambda cursor, last=last: cursor["scored"] >= last)
             if done % every == 0:
+                serving.wait_until_idle()
                 cpu, before = serving.cpu_seconds(), cpu
                 shutil.rmtree(copy, ignore_errors=True)
                 shutil.copytree(out, copy)

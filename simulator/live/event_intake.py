@@ -110,7 +110,7 @@ class EventIntake(Intake):
         self.consumer.index = self._deployment.window.index
         self.consumer.report()
         if self._deployment.pipeline.totals.windows or self._windower.waiting:
-            self._predict()
+            self._between_windows()
 
     def _end(self) -> float:
         """Unless the end marker says, as for a file: a partly covered last window is left out."""

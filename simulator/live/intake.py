@@ -15,6 +15,8 @@ from driftsim.streams.mqtt.inbox import Inbox
 from driftsim.streams.mqtt.settings import ServeSettings
 
 SAY_EVERY, SAVE_EVERY = 2.0, 0.5
+LEAST_REDO, BUSY_REDO = 1.0, 5
+"""A restart repeats this many seconds of work, or a checkpoint's length, or under load so many times that."""
 DRAIN = 8.0
 """Seconds for which a consumer that is stopped goes on with what it has. The rest waits in the journal."""
 
@@ -31,6 +33,8 @@ class Intake:
         # Some brokers take only small packets, so what the publisher would assume anyway is left out.
         description = model.framing_to_json()
         description["event_format"] = {k: v for k, v in description["event_format"].items() if v or v == []}
+        # A publisher of the first release, which may be on another machine, asks for this too.
+        description["clusters"] = model.predictor_training.clusters
         hold_out = model.hold_out.name is not None
         self._open(
             Expected(
@@ -39,6 +43,8 @@ class Intake:
         )
         self._predictions = None if options.no_predictions else Predictions(deployment, self.consumer)
         self._lag: float | None = None
+        self._checkpointed = self._checkpoint_takes = 0.0
+        self._least_between = deployment.settings.given.get("checkpoint_every", 0.0)
         self._said, self._said_at, self._saved_at = deployment.window.index, 0.0, 0.0
         # The broker must not know a client id that a restart would not.
         self.save()
@@ -122,6 +128,19 @@ class Intake:
 
     def _left_over(self) -> list[str]:
         raise NotImplementedError
+
+    def _between_windows(self) -> None:
+        """A prediction bars checkpoints until its window closes, and a restart repeats all since the last."""
+        consumer, began = self.consumer, monotonic()
+        worked = sum(self._deployment.watch.seconds.values())
+        caught_up = not consumer.backlog and consumer.index == consumer.wanted
+        most = max(self._checkpoint_takes * (1 if caught_up else BUSY_REDO), LEAST_REDO)
+        if worked - self._checkpointed >= max(most, self._least_between):
+            with self._deployment.lock:
+                self._deployment.pipeline.checkpoint()
+            self._checkpoint_takes = monotonic() - began
+            self._checkpointed = worked + self._checkpoint_takes
+        self._predict()
 
     def _predict(self) -> None:
         if self._predictions:

@@ -57,7 +57,7 @@ class WindowIntake(Intake):
             deployment.feed(snapshot, window.index >= binding.score_from)
             self.consumer.scored(window.index + 1)
             if window.index + 1 >= binding.score_from:
-                self._predict()
+                self._between_windows()
         self._lag = monotonic() - delivery.arrived
 
     def _left_over(self) -> list[str]:
