@@ -122,7 +122,7 @@ def summarise(
     )
     summary = {**run, **{key: value for task in tasks for key, value in task.summary().items()}}
     if {"generation", "links", "change"} <= engine.tasks.keys():
-        summary["verdict"] = verdict.sentences(summary)
+        summary |= verdict.conclude(summary)
     return cast(Summary, summary)
 
 
