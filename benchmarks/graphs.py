@@ -6,6 +6,7 @@ FOLDER keeps the trained models. With --source, each stream is cut at its split 
 """
 
 import argparse
+import io
 import time
 from contextlib import redirect_stdout
 from itertools import pairwise
@@ -117,7 +118,7 @@ def print_ahead(models: dict[str, tuple[Path, dict[str, Any]]]) -> None:
 def generated(file: Path, windows: int) -> tuple[np.ndarray, float]:
     """Each window's edges, and the seconds that the command took, warm-up included."""
     out, began = file.with_suffix(".csv"), time.perf_counter()
-    with redirect_stdout(None):
+    with redirect_stdout(io.StringIO()):
         driftsim(["generate", str(file), "--out", str(out), f"--windows={windows}", "--overwrite", "--quiet"])
     seconds, model = time.perf_counter() - began, Model.load(file)
     indexes = model.timeline.index(read_events(out, known=model.event_format).time)
