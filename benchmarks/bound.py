@@ -20,7 +20,7 @@ from driftsim.streams.synthetic.processes import KINDS, marginal_process
 # Seeds below this were used while the estimator was being tuned.
 FIRST_SEED = 1000
 LEAKY = runpy.run_path(str(Path(__file__).parents[1] / "tests/simulator/leaky.py"))
-# Neither the bound nor a leak depends on how well the models are trained.
+# The models only supply a forecast here, so they are trained briefly.
 BRIEFLY: dict[str, Any] = {"steps": 200, "lemd_steps": 1, "max_positives": 10}
 # The mean of the next state from the last ones, latest first. The noise has variance 1.
 LAWS: dict[str, Callable | None] = {
