@@ -3,6 +3,8 @@
 import json
 import time
 from collections import Counter
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ from driftsim.streams.mqtt.consumer import Expected
 from driftsim.streams.mqtt.event_consumer import Batch, EventConsumer
 from driftsim.streams.mqtt.inbox import FACTS
 from driftsim.streams.spacing import covered_until
+from driftsim.streams.windower import REACH
+from driftsim.streams.zones import DAY
 
 RECENT = 32
 """So many of the latest times show how finely times are written, and so where the stream ends."""
@@ -67,7 +71,7 @@ class EventIntake(Intake):
     def _work(self, timeout: float, stop: Stop) -> None:
         consumer, end, lateness = self.consumer, self._deployment.window.end, self._lateness
         if not consumer.ended and (batch := consumer.take(timeout, lambda latest: latest - lateness >= end)):
-            self._add(batch)
+            self._add(self._without_future(batch))
         if consumer.ended:
             self._advance(self._end(), stop)
             return
@@ -81,6 +85,16 @@ class EventIntake(Intake):
     def _drain(self) -> bool:
         self._work(0, Stop())
         return bool(self.consumer.backlog)
+
+    def _without_future(self, batch: Batch) -> Batch:
+        """One sender whose calendar is wrong would otherwise make all the others late, for years."""
+        reach = max(REACH * self._deployment.model.timeline.width.length, DAY) + self._lateness
+        if self._clock.behind is None or (kept := batch.events.time <= batch.arrived + reach).all():
+            return batch
+        self.consumer.complain("malformed", "events dated far in the future", int((~kept).sum()))
+        return replace(
+            batch, events=batch.events.take(kept), ids=batch.ids and list(compress(batch.ids, kept))
+        )
 
     def _add(self, batch: Batch) -> None:
         deployment, times, before = self._deployment, batch.events.time, self._refused()

@@ -39,7 +39,7 @@ class EventConsumer(Consumer):
         self._senders: dict[str, int] = dict(facts.get("senders", {}))
         self.end: dict[str, Any] | None = facts.get("end")
         """The end marker's `time` and `run`, once it has come."""
-        self.connected_at = 0.0
+        self.connected_at, self._unanswered = 0.0, 0
         self._asked_for: dict[str, int] = {}
         self._echo: tuple[bytes, float] | None = None
         self._echoed: tuple[int, float] | None = None
@@ -94,6 +94,9 @@ class EventConsumer(Consumer):
                 (_, sent), self._echoed = self._echoed, None
                 return sent
             if not self._echo or abs(time.time() - self._echo[1]) > ECHO_PATIENCE:
+                self._unanswered = self._unanswered + 1 if self._echo and self.link.up else 0
+                if self._unanswered == 3:
+                    self._say(f"Nothing comes back on {self.topics.clock}, so the clock closes no window.")
                 self._echo = new_name().encode(), time.time()
                 self.link.send(self.topics.clock, self._echo[0], 1)
         return None

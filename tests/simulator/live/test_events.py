@@ -90,8 +90,10 @@ def test_the_clock_closes_quiet_windows_once_events_come_in_real_time(
     sent = time.time()
     broker.send({"sender": 1, "recipient": 2, "sent": int(1000 * sent)})
     assert "give --events to both" in publish(broker).ends(2)
+    # Enough to move the stream on, if it were a replay.
+    broker.send([{"sender": 1, "recipient": 2, "sent": "2062-01-0" + day} for day in "123456"])
     until(lambda: pd.Timestamp(broker.cursor()["start"]).timestamp() > sent + 1)
     consumer.signal(signal.SIGTERM)
-    consumer.ends()
+    assert "malformed (6 so far): events dated far in the future" in consumer.ends()
     events = Result.load(out).summary["events"]
     assert (events["accepted"], events["waiting"], events["late"]) == (1, 0, 0)

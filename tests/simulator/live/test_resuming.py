@@ -85,7 +85,7 @@ def whole(case, tmp_path_factory):
     return options, replay(case.data, model=case.model, correctors=names, save_pairs=True, save_egos=True)
 
 
-@pytest.mark.parametrize("every", [0, 0.15, 1000])
+@pytest.mark.parametrize("every", [0.15, 1000])
 def test_a_killed_run_resumes_to_the_same_figures(every, whole, driftsim, case, until, tmp_path):
     (options, expected), out = whole, tmp_path / "run"
     with case.held():

@@ -6,8 +6,6 @@ import subprocess
 import sys
 import time
 
-import pytest
-
 from driftsim.simulator import Result
 from driftsim.streams.mqtt.sources import WindowSource
 
@@ -64,21 +62,19 @@ def test_a_later_split_is_warmed_up_to_and_survives_a_kill(mosquitto, serve, pub
     assert case.check(tmp_path / "run", case.replay(split="2024-01-27")).windows["window"].min() == 26
 
 
-def test_the_publisher_learns_sides_and_hold_out_from_the_consumer(
+def test_the_publisher_learns_sides_and_hold_out_from_the_consumer_and_a_limit_from_the_broker(
     mosquitto, serve, publish, bipartite_case, tmp_path
 ):
-    broker = mosquitto()
+    broker = mosquitto("max_packet_size 600")
     consumer = serve(broker, model=bipartite_case.model)
-    publish(broker, "--max-payload", 500).ends()
-    consumer.ends()
+    assert "Lost the broker" not in publish(broker).ends() + consumer.ends()
     assert bipartite_case.check(tmp_path / "run").summary["held_out_links"]["lemd"]["windows"]
 
 
-@pytest.mark.parametrize("limit", ["message_size_limit 600", "max_packet_size 600"])
 def test_snapshots_over_a_limit_that_the_broker_does_not_state_arrive(
-    limit, mosquitto, serve, publish, case, tmp_path
+    mosquitto, serve, publish, case, tmp_path
 ):
-    broker = mosquitto(limit)
+    broker = mosquitto("message_size_limit 600")
     consumer = serve(broker)
     assert "Trying parts" in publish(broker).ends()
     consumer.ends()
