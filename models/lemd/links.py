@@ -22,7 +22,7 @@ from driftsim.streams.snapshots import Snapshot
 
 PAIRS_AT_ONCE, NODES_AT_ONCE = 4096, 1024
 """Few enough to stay in the processor's cache."""
-MOST_NODES = 60_000
+MOST_NODES = 150_000
 """Described at once, which bounds the memory."""
 FEW_NODES = 256
 ADAPTING_GROUPS = 400
@@ -98,7 +98,8 @@ class Lemd(LinkModel):
     def _scores(self, models: "list[Lemd]", ends: Numbers, strangers: Ids) -> Scores:
         known, scores = len(self.memory.nodes), np.empty((len(models), len(ends)))
         whole = strangers is NO_ID and known <= min(MOST_NODES, max(FEW_NODES, len(ends) // 2))
-        for start in range(0, len(ends), size := max(1, len(ends)) if whole else MOST_NODES // 2):
+        at_once = whole or ends.size <= MOST_NODES or np.count_nonzero(np.bincount(ends.flat)) <= MOST_NODES
+        for start in range(0, len(ends), size := max(1, len(ends)) if at_once else MOST_NODES // 2):
             rows = ends[start : start + size]
             if whole:
                 table = self._all_nodes()
