@@ -90,6 +90,7 @@ def test_the_clock_closes_quiet_windows_once_events_come_in_real_time(
     sent = time.time()
     broker.send({"sender": 1, "recipient": 2, "sent": int(1000 * sent)})
     assert "give --events to both" in publish(broker).ends(2)
+    until(lambda: (cursor := broker.cursor())["messages"] and "backlog" not in cursor)
     # Enough to move the stream on, if it were a replay.
     broker.send([{"sender": 1, "recipient": 2, "sent": "2062-01-0" + day} for day in "123456"])
     until(lambda: pd.Timestamp(broker.cursor()["start"]).timestamp() > sent + 1)
