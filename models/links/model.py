@@ -47,17 +47,17 @@ class LinkModel(ABC):
             keys = memory.pairs.keys
             pairs = np.flatnonzero((keys >> 32 == own) | (keys & LOW == own))
             ties = memory.pair_activity.sums(pairs, memory.tick)[:, 0, 3]
-            strongest = keys[pairs[_largest(ties, STRONGEST + k)]]
+            strongest = keys[pairs[largest(ties, STRONGEST + k)]]
             near = own
             for limit in (4, 6, 6) if memory.bipartite else (NEAR, NEAR):
                 near = memory.contacts(near, limit)[1]
             degrees = memory.node_activity.sums(others, memory.tick)[:, 0]
-            busiest = [others[_largest(degrees[:, rate], BUSIEST + k)] for rate in (1, 3)]
+            busiest = [others[largest(degrees[:, rate], BUSIEST + k)] for rate in (1, 3)]
             others = np.unique(np.concatenate([strongest >> 32, strongest & LOW, near.ravel(), *busiest]))
         return others[(others != own) & (others >= 0)]
 
 
-def _largest(values: NDArray[np.float32], count: int) -> Numbers:
+def largest(values: NDArray[np.float32], count: int) -> Numbers:
     """The places of the `count` largest, with ties settled alike on every processor."""
     if len(values) <= count:
         return np.arange(len(values))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from driftsim.models.links.activity import Activity
 from driftsim.models.links.memory import GraphMemory
-from driftsim.models.links.model import _largest
+from driftsim.models.links.model import largest
 from driftsim.models.links.negatives import link_ends, link_keys, possible_keys, possible_links
 from driftsim.streams.pairs import Numbers, pair_ends
 
@@ -40,4 +40,4 @@ def _most_active(activity: Activity, rows: Numbers, tick: int, count: int) -> Nu
     """Where plenty were active just now, the others are not looked at."""
     lately = rows[activity.last[rows] > tick - LATELY]
     rows = lately if len(lately) > 10 * count else rows
-    return rows[_largest(activity.sums(rows, tick)[:, 0, 2], count)]
+    return rows[largest(activity.sums(rows, tick)[:, 0, 2], count)]
