@@ -67,8 +67,9 @@ class Corrected:
 
     def __init__(self, predictor: Any, correctors: CorrectorSet, covariates: int) -> None:
         self.predictor = predictor
-        if not isinstance(predictor, Lemd):
-            correctors = {name: parts for name, parts in correctors.items() if not hasattr(parts[0], "adapt")}
+        adapting = [name for name, parts in correctors.items() if hasattr(parts[0], "adapt")]
+        self.left_out = [] if isinstance(predictor, Lemd) else adapting
+        correctors = {name: parts for name, parts in correctors.items() if name not in self.left_out}
         self.correctors = group = CorrectorGroup(correctors, predictor, Lemd.copy)
         self.estimator = BoundEstimator(SEGMENTS, covariates, len(group.names), relative=True)
         self.leaks = LeakWatch(group, self.estimator)

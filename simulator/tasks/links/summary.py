@@ -12,6 +12,8 @@ from driftsim.simulator.tasks.links.tally import UNSCORABLE, CorrectorTally, Tal
 from driftsim.simulator.tasks.links.users import UserPredictor
 
 NO_FIGURES = dict.fromkeys((*CorrectorTally.FIGURES, "oracle_share", "bound_ratio", "foresight"))
+MOST_ALIKE = 0.6
+"""A gap that opens and stays looks like one long fluctuation. Four windows count at least as one."""
 
 
 class LinkSummary(TypedDict):
@@ -73,7 +75,9 @@ def _ranking(correctors: dict[str, Row], tally: Tally) -> dict[str, Any] | None:
         return None
     best = min(names, key=lambda name: correctors[name]["log_loss"])
     losses = {name: np.array(tally.correctors[name].losses) for name in names}
-    gaps = {name: Mean.of(losses[name] - losses[best]) for name in names if name != best}
+    differences = {name: losses[name] - losses[best] for name in names if name != best}
+    # On the roots, or the windows just after a break would be all that the test sees.
+    gaps = {name: Mean.of(np.sign(d) * np.abs(d) ** 0.5, MOST_ALIKE) for name, d in differences.items()}
     tied = [name for name, gap in gaps.items() if gap.interval(RANKING_LEVEL)[0] <= 0]
     return {"best": best, "tied": tied, "recommended": None if tied or not gaps else best}
 

@@ -160,6 +160,10 @@ class LinkTask(Answers, Task):
             notes.append(
                 "LEMD has no link scores: the source period has no links between known nodes to learn from."
             )
+        if self._lemd and self.main.left_out:
+            notes.append(
+                f"This head of LEMD cannot be adapted, so it has no {', '.join(self.main.left_out)}."
+            )
         notes += map(LESS_DETAIL.format, self._missing)
         return notes + [line for name, user in self._users.items() for line in user_notes(name, user)]
 
