@@ -40,8 +40,11 @@ class Skill(TypedDict):
 
 def skill(corrector: str, own: Sequence[float], marginals: Sequence[float]) -> Skill:
     """The share by which a generator beats its marginals alone, with an interval paired over windows."""
-    gap, base = Mean.of(np.subtract(marginals, own)), float(np.mean(marginals))
-    gain, low, high = (value / base if base > 0 else 0.0 for value in (gap.value, *gap.interval(LEVEL)))
+    gaps, base = np.subtract(marginals, own), float(np.mean(marginals))
+    scale = base if base > 0 else 1.0
+    gain = float(gaps.mean()) / scale
+    # Both scores rise and fall with the stream's activity, which leaves their ratio no less certain.
+    low, high = (gain + end / scale for end in Mean.of(gaps - gain * np.array(marginals)).interval(LEVEL))
     known = len(own) > 2
     return Skill(
         corrector=corrector,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.models.generator.examples import Examples, gather
+from driftsim.models.generator.examples import gather
 from driftsim.models.generator.training import train_generator
 from driftsim.simulator.analysis.errors import busiest_slots
 from driftsim.simulator.runs.framing import Framing
@@ -32,4 +32,4 @@ def train_generation(
         weights = train_generator(
             parts["training"], parts["stopping"], settings.generator_training, seed, device, progress
         ).to_arrays()
-    return weights, busiest_slots(Examples.join(list(parts.values())).tokens)
+    return weights, busiest_slots(np.concatenate([part.tokens for part in parts.values()]))

@@ -1,5 +1,7 @@
 """The Brier score, and what a run concludes from it."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +9,8 @@ import pytest
 from driftsim.correctors import Corrector
 from driftsim.models.generator.sampler import DRAWN_TWICE, WindowSampler
 from driftsim.models.generator.settings import SamplerSettings
-from driftsim.simulator import Deployment
-from driftsim.simulator.analysis.brier import brier
+from driftsim.simulator import Deployment, Model, Result
+from driftsim.simulator.analysis.brier import brier, skill
 from driftsim.simulator.api import feed_all
 from driftsim.simulator.engine.compute import computing
 from driftsim.simulator.engine.inputs import prepare
@@ -163,3 +165,22 @@ def test_tta_adds_little_noise_to_a_large_steady_pool():
 def test_tta_follows_a_stream_that_grows_busier(run):
     errors = run(correctors="tta").correctors["squared_error"]
     assert errors["tta"] < errors["none"]
+
+
+def test_a_format_1_model_keeps_its_tokens_and_generates_what_it_did():
+    folder = Path(__file__).parents[2] / "stored/format-1"
+    model, settings = Model.load(folder), Settings.of(quiet=True, correctors="persistence")
+    deployment = Deployment.of(model, settings, tasks=["generation"])
+    feed_all(deployment, prepare(folder / "events.csv", settings, model))
+    then, now = Result.load(folder).marginals, deployment.result().marginals
+    assert model.tokens.roster_contacts == model.tokens.nodes - 1
+    for name in ("observed", "forecast", "none", "persistence"):
+        # Another processor's rounding may flip a bit now and then.
+        assert np.abs(now[name] - then[name]).mean() < 1e-3
+
+
+def test_a_steady_gain_is_found_though_the_activity_collapses_and_no_gain_is_seldom_found():
+    rng, level = np.random.default_rng(0), 0.02 * 0.85 ** np.arange(40)
+    assert skill("auto", 0.9 * level * rng.normal(1, 0.03, 40), level)["adds"]
+    found = [skill("auto", level * rng.normal(1, 0.05, 40), level)["adds"] for _ in range(300)]
+    assert np.mean(found) < 0.05
