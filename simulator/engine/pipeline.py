@@ -31,6 +31,7 @@ from driftsim.streams.windower import Windower
 
 CHECKPOINT_SHARE = 0.05
 """Of the time, at most this much goes into checkpoints, however large the state is."""
+WARM_UPS = 3
 MOST_BATCHES = 1000
 """So many entries within one window give way to one that holds the windower. Each takes time to redo."""
 
@@ -66,7 +67,10 @@ class Pipeline:
         """Go through the source period, or take up where the folder's journal ends."""
         resumes = bool(folder and folder.resumes)
         if not resumes:
+            began = monotonic()
             self._warm_up()
+            # The state is about as large as the warm-up was long, which paces the first checkpoint.
+            self._next_checkpoint += WARM_UPS * (monotonic() - began)
         if folder:
             with self._watch("writing"):
                 self.journal = folder.claim()
