@@ -6,6 +6,7 @@ from typing import Any
 YES, NO, PARTLY, UNTESTABLE = "reproduced", "not reproduced", "partly reproduced", "not testable here"
 CONTROL_TOO = "passes without drift too"
 FIRST, SECOND, OURS = "first", "second", "ours"
+OUR_WORDS = {YES: "holds", NO: "does not hold", PARTLY: "holds in part"}
 
 Cells = list[tuple[dict[str, Any], Any]]
 """An experiment's finished cells: each one's case and result."""
@@ -51,5 +52,6 @@ class Claim:
             status = YES if len(alone) == len(known) else PARTLY
         else:
             status = CONTROL_TOO if passes else NO if known else UNTESTABLE
+        status = OUR_WORDS.get(status, status) if whose == OURS else status
         measured, shown = ({n: own[n][0].replace("nan", "-") for n in own} for own in (known, controls))
         return cls(whose, experiment, *words, measured, status, shown, passes, too)
