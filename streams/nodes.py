@@ -51,7 +51,11 @@ class NodeIndex:
     a dict, and the index is built again once they are a quarter of all.
     """
 
+    caches = ("_last",)
+
     def __init__(self) -> None:
+        self._last: tuple[NDArray, NDArray[np.int64]] | None = None
+        """A snapshot's nodes are looked up to score it, and again to learn from it."""
         self._indexed = pd.Index([], dtype=object)
         self._latest: dict[str, int] = {}
         self._ids: NDArray[np.object_] = np.empty(0, object)
@@ -66,6 +70,13 @@ class NodeIndex:
 
     def find(self, ids: NDArray[np.object_]) -> NDArray[np.int64]:
         """The numbers of `ids`, in their shape, with -1 for a node not seen yet."""
+        if self._last and self._last[0] is ids:
+            return self._last[1].copy()
+        numbers = self._look_up(ids)
+        self._last = None if ids.flags.writeable else (ids, numbers.copy())
+        return numbers
+
+    def _look_up(self, ids: NDArray[np.object_]) -> NDArray[np.int64]:
         flat = ids.ravel()
         if len(self._latest) == self._count:
             return self._among_latest(flat).reshape(ids.shape)
@@ -79,6 +90,7 @@ class NodeIndex:
         numbers = self.find(ids)
         new = np.flatnonzero(numbers < 0)
         if len(new):
+            self._last = None
             first, self._count = self._count, self._count + len(new)
             numbers[new] = np.arange(first, self._count)
             self._ids = grown(self._ids, self._count, "")
@@ -91,7 +103,7 @@ class NodeIndex:
 
     def keep(self, rows: NDArray[np.int64]) -> None:
         """Forget all other nodes, and number these from 0 in their order."""
-        self._ids, self._count = self._ids[rows], len(rows)
+        self._ids, self._count, self._last = self._ids[rows], len(rows), None
         self._indexed, self._latest = pd.Index(self._ids, dtype=object), {}
 
     def _among_latest(self, ids: NDArray[np.object_]) -> NDArray[np.int64]:

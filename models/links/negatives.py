@@ -134,10 +134,14 @@ class WindowLinks:
         memory, wanted = self.memory, np.zeros(len(self.memory.nodes), bool)
         wanted[sources] = True
         keys = memory.pairs.keys
-        ends = pair_ends(keys[np.flatnonzero(wanted.take(keys.view(np.int32))) // 2])
+        # In pieces that stay in the cache, since `take` first widens every index.
+        pieces = np.array_split(keys, 1 + len(keys) // 2**15)
+        ends = pair_ends(
+            np.concatenate([p[wanted.take(p.view(np.int32)).view(np.uint16) > 0] for p in pieces])
+        )
         ends = np.concatenate([ends, ends[:, ::-1]])
         ends = ends[wanted[ends[:, 0]]]
-        ends = pair_ends(np.unique(ends[:, 0] << 32 | ends[:, 1]))
+        ends = pair_ends(np.sort(ends[:, 0] << 32 | ends[:, 1]))
         ends = ends[(memory.last_linked(ends) >= 0) & ~self.hold(link_keys(memory, ends))]
         return sources.searchsorted(ends[:, 0]), ends[:, 1]
 

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RANKING_LEVEL = 0.95
+MOST_ALIKE = 0.5
+"""Gaps that are more alike than this in neighbouring windows are a lasting lead, and not chance."""
 BARS = {
     "sees_present": "sees the present",
     "leak_suspected": "leak?",
@@ -37,7 +39,8 @@ def ranking(squared: "pd.DataFrame", correctors: dict[str, dict[str, Any]]) -> d
     names = deployable(correctors)
     best = min(names, key=names.__getitem__)
     # On the roots, or one or two bursts would be all that the test sees.
-    gaps = {name: Mean.of(squared[name] ** 0.5 - squared[best] ** 0.5) for name in names if name != best}
+    roots = squared**0.5
+    gaps = {name: Mean.of(roots[name] - roots[best], MOST_ALIKE) for name in names if name != best}
     tied = [name for name, gap in gaps.items() if gap.interval(RANKING_LEVEL)[0] <= 0]
     rivals = gaps or any(figures.get("worsens_brier") for figures in correctors.values())
     return {"best": best, "tied": tied, "recommended": best if rivals and not tied else None}

@@ -4,7 +4,7 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from driftsim.simulator.analysis.ranking import BARS, RANKING_LEVEL, oracle_share
+from driftsim.simulator.analysis.ranking import BARS, MOST_ALIKE, RANKING_LEVEL, oracle_share
 from driftsim.simulator.analysis.uncertainty import Mean
 from driftsim.simulator.engine.task import Row
 from driftsim.simulator.tasks.links.corrected import Corrected
@@ -12,8 +12,6 @@ from driftsim.simulator.tasks.links.tally import UNSCORABLE, CorrectorTally, Tal
 from driftsim.simulator.tasks.links.users import UserPredictor
 
 NO_FIGURES = dict.fromkeys((*CorrectorTally.FIGURES, "oracle_share", "bound_ratio", "foresight"))
-MOST_ALIKE = 0.6
-"""A gap that opens and stays looks like one long fluctuation. Four windows count at least as one."""
 
 
 class LinkSummary(TypedDict):
