@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RANKING_LEVEL = 0.95
-MOST_ALIKE = 0.5
+MOST_ALIKE = 0.6
 """Gaps that are more alike than this in neighbouring windows are a lasting lead, and not chance."""
 BARS = {
     "sees_present": "sees the present",
