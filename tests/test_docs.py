@@ -71,6 +71,22 @@ def test_the_shipping_page_goes_from_a_run_to_a_service(tmp_path, monkeypatch, c
         service.server_close()
 
 
+def test_the_tutorial_finds_the_planted_change_and_ships_the_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(ROOT / "docs/examples/payments.py")
+    _, inspect, run, _, _, gate = (shlex.split(block)[1:] for block in blocks("tutorial.md", "sh"))
+    assert main(inspect) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    quoted = re.search(
+        r"```\n(The stream changed.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL
+    )[1]
+    assert all(" ".join(part.split()) in said for part in quoted.split("..."))
+    assert main([*run, "--nodes=4", "--steps=20", "--lemd-steps=10", "--corrector=auto"]) == 0
+    exec(blocks("tutorial.md", "python")[0], {})
+    assert "probability" in capsys.readouterr().out
+    assert main(gate) == 3
+
+
 def test_the_page_of_commands_is_current():
     written = runpy.run_path(ROOT / "docs/commands.py")["page"]()
     assert (ROOT / "docs/commands.md").read_text() == written, "run python docs/commands.py"
