@@ -14,12 +14,11 @@ import numpy as np
 import pandas as pd
 import published_protocols as protocols
 from common import geometric_mean, print_row
-from numpy.typing import NDArray
-from published_protocols import Benchmark, Numbers, Question, partners
+from published_counts import Count, Scores, TunedCount
+from published_protocols import Numbers, Question, partners
 
 from driftsim.simulator import Deployment, Model, train
 
-Scores = NDArray[np.float64]
 Figures = dict[str, float]
 
 STEPS = {"every": "1", "time_unit": "step", "keep_strays": True}
@@ -34,23 +33,6 @@ def timed(what: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
     SECONDS[what] += time.perf_counter() - start
-
-
-class Count:
-    """The sum of 0.9^age over the windows in which a pair linked. It shares no code with driftsim."""
-
-    def __init__(self, events: pd.DataFrame) -> None:
-        self.keys = np.unique(events["source"] * 2**32 + events["target"])
-        self.counts = np.zeros(len(self.keys))
-
-    def observe(self, window: pd.DataFrame) -> None:
-        self.counts *= 0.9
-        self.counts[self.keys.searchsorted(window["source"] * 2**32 + window["target"])] += 1
-
-    def score(self, pairs: Numbers) -> Scores:
-        keys = pairs @ [2**32, 1]
-        places = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
-        return self.counts[places] * (self.keys[places] == keys)
 
 
 def trained(events: pd.DataFrame, seed: int, **options: object) -> Model:
@@ -92,8 +74,10 @@ def windows_of(events: pd.DataFrame) -> Iterator[tuple[int, pd.DataFrame]]:
     return ((index, events.iloc[rows.get(index, [])]) for index in range(max(rows) + 1))
 
 
-def fixed_weights(benchmark: Benchmark, seed: int, validation: bool, **options: object) -> Figures:
+def fixed_weights(name: str, seed: int, validation: bool) -> Figures:
     """The mean over links. History advances, and weights do not."""
+    benchmark = protocols.tgbl_wiki() if name == "tgbl-wiki" else protocols.utg(name)
+    options = {"bipartite" if name == "tgbl-wiki" else "directed": True}
     events, first = benchmark.events, benchmark.test
     if validation:
         events, first = events[events["window"] < benchmark.test], benchmark.validation
@@ -101,25 +85,19 @@ def fixed_weights(benchmark: Benchmark, seed: int, validation: bool, **options: 
     split = min(first, int(benchmark.validation / 0.85))
     model = trained(events[events["window"] < split], seed, split="100%", end=split, **STEPS, **options)
     assert model.period.calibration <= benchmark.validation and model.period.target == split
-    live, count, rng, found = (
-        deploy(model, seed),
-        Count(events),
-        np.random.default_rng(seed),
-        defaultdict(list),
-    )
-    scorers = {
-        "LEMD": live.score,
-        "count": count.score,
-        "EdgeBank": lambda pairs: np.sign(count.score(pairs)),
-    }
+    live, rng, found = deploy(model, seed), np.random.default_rng(seed), defaultdict(list)
+    tuned, count = TunedCount(events, name), Count(events)
+    scorers = {"LEMD": live.score, "tuned count": tuned.score, "count": count.score}
+    scorers["EdgeBank"] = lambda pairs: np.sign(count.score(pairs))
     for index, window in windows_of(events):
         if index >= first:
-            for name, ranks in reciprocal_ranks(list(benchmark.ask(window, rng)), scorers).items():
-                found[name] += ranks
+            for label, ranks in reciprocal_ranks(list(benchmark.ask(window, rng)), scorers).items():
+                found[label] += ranks
         if index >= split:
             feed(live, window)
         count.observe(window)
-    return {name: np.concatenate(ranks).mean() for name, ranks in found.items()}
+        tuned.observe(window)
+    return {label: np.concatenate(ranks).mean() for label, ranks in found.items()}
 
 
 def live_update(name: str, seed: int) -> Figures:
@@ -130,6 +108,7 @@ def live_update(name: str, seed: int) -> Figures:
     rng = np.random.default_rng(seed)
     benchmark, scored = protocols.roland(name, rng)
     events, count, live, found = benchmark.events, Count(benchmark.events), None, defaultdict(list)
+    tuned = TunedCount(events, name)
     for index, window in windows_of(events):
         if index >= FIRST_TRAINING and index.bit_count() == 1:
             model = trained(
@@ -138,12 +117,13 @@ def live_update(name: str, seed: int) -> Figures:
             live = deploy(model, seed, "tta")
         if index:
             questions = list(benchmark.ask(scored[scored["window"] == index], rng))
-            scorers = {"LEMD": (live or count).score, "count": count.score}
+            scorers = {"LEMD": (live or count).score, "tuned count": tuned.score, "count": count.score}
             for scorer, ranks in reciprocal_ranks(questions, scorers, ties=1).items():
                 found[scorer].append(np.mean([own.max() for own in ranks]))
         if live:
             feed(live, window)
         count.observe(window)
+        tuned.observe(window)
     return {scorer: float(np.mean(means)) for scorer, means in found.items()}
 
 
@@ -199,15 +179,11 @@ def main() -> None:
     parser.add_argument("--validation", action="store_true", help="score earlier periods, to choose settings")
     given = parser.parse_args()
     early = given.validation
-    if "utg" in given.tables:
-        rows = {
-            n: partial(fixed_weights, protocols.utg(n), validation=early, directed=True)
-            for n in ("uci", "enron")
-        }
-        table("UTG", rows, given.seeds)
-    if "wiki" in given.tables:
-        run = partial(fixed_weights, protocols.tgbl_wiki(), validation=early, bipartite=True)
-        table("TGB", {"tgbl-wiki": run}, given.seeds)
+    for title, names in (("utg", ("uci", "enron")), ("wiki", ("tgbl-wiki",))):
+        if title in given.tables:
+            table(
+                title, {name: partial(fixed_weights, name, validation=early) for name in names}, given.seeds
+            )
     if "roland" in given.tables and not early:
         table("ROLAND", {name: partial(live_update, name) for name in ("uci", "otc")}, given.seeds)
     if "all_nodes" in given.tables:
