@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain, product
 
 import numpy as np
 import pandas as pd
@@ -128,7 +129,10 @@ def live_update(name: str, seed: int) -> Figures:
 
 
 def among_all_nodes(name: str, seed: int, validation: bool) -> Figures:
-    """Each end of each edge between known nodes, among all known nodes that are not its partners."""
+    """Each end of each edge between known nodes, among all known nodes that are not its partners.
+
+    The mean is over edges, and `by node` over each window's nodes and then over windows.
+    """
     events = protocols.stream(name)
     if validation:
         events = events[events["time"] < events["time"].quantile(0.6)]
@@ -146,7 +150,7 @@ def among_all_nodes(name: str, seed: int, validation: bool) -> Figures:
             seen = partners(links[links["source"].isin(known) & links["target"].isin(known)])
             if questions := [Question(u, true, known[~np.isin(known, [u, *true])]) for u, true in seen]:
                 for label, ranks in reciprocal_ranks(questions, scorers).items():
-                    found[label].append(np.concatenate(ranks))
+                    found[label].append(ranks)
             for live in lives.values():
                 feed(live, window)
         count.observe(links)
@@ -154,7 +158,11 @@ def among_all_nodes(name: str, seed: int, validation: bool) -> Figures:
         for node, own in partners(links):
             activity[node] += len(own)
         known = np.union1d(known, links["source"])
-    return {label: np.concatenate(ranks).mean() for label, ranks in found.items()}
+    by_edge = {label: np.concatenate([*chain(*windows)]).mean() for label, windows in found.items()}
+    return by_edge | {
+        f"{label}, by node": np.mean([np.mean([own.mean() for own in ranks]) for ranks in windows])
+        for label, windows in found.items()
+    }
 
 
 def table(title: str, rows: dict[str, Callable[[int], Figures]], seeds: int) -> dict[str, Figures]:
@@ -189,8 +197,9 @@ def main() -> None:
     if "all_nodes" in given.tables:
         rows = {name: partial(among_all_nodes, name, validation=early) for name in STREAMS}
         means = table("among all nodes", rows, given.seeds).values()
-        for label in ("LEMD", "LEMD with tta"):
-            print(f"{label} over the count: {geometric_mean(row[label] / row['count'] for row in means):.3f}")
+        for mean, label in product(("", ", by node"), ("LEMD", "LEMD with tta")):
+            ratio = geometric_mean(row[label + mean] / row["count" + mean] for row in means)
+            print(f"{label} over the count{mean}: {ratio:.3f}")
 
 
 if __name__ == "__main__":
