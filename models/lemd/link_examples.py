@@ -152,7 +152,7 @@ def _anyone(busy: NDArray[np.float64], allowed: NDArray[np.bool_]) -> NDArray[np
     return UNIFORM * allowed / allowed.sum() + (1 - UNIFORM) * busy / busy.sum()
 
 
-def _spread(chances: NDArray[np.float64], offsets: NDArray[np.float64]) -> Numbers:
+def _spread(chances: NDArray[np.number], offsets: NDArray[np.float64]) -> Numbers:
     """A draw from each equal slice of the chances, at these offsets. That varies less than free draws do."""
     totals, count = chances.cumsum(), len(offsets)
     return totals.searchsorted((np.arange(count) + offsets) * (totals[-1] / count)).clip(max=len(totals) - 1)

@@ -48,7 +48,7 @@ class LinkModel(ABC):
             pairs = np.flatnonzero((keys >> 32 == own) | (keys & LOW == own))
             ties = memory.pair_activity.sums(pairs, memory.tick)[:, 0, 3]
             strongest = keys[pairs[largest(ties, STRONGEST + k)]]
-            near = own
+            near: NDArray[np.integer] = own
             for limit in (4, 6, 6) if memory.bipartite else (NEAR, NEAR):
                 near = memory.contacts(near, limit)[1]
             degrees = memory.node_activity.sums(others, memory.tick)[:, 0]
