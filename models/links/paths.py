@@ -40,9 +40,7 @@ class Lists:
         asked = np.flatnonzero(self.signature.take(first) & other.signature.take(second))
         count, first, second = len(first), first.take(asked), second.take(asked)
         # Sorting both lists together puts a common member twice in a row, and the other's second.
-        merged = np.concatenate([self.tagged.take(first, axis=0), other.tagged.take(second, axis=0)], axis=1)
-        later = merged[:, self.tagged.shape[1] :]
-        later |= CONTACTS
+        merged = np.hstack([self.tagged.take(first, axis=0), other.tagged.take(second, axis=0) | CONTACTS])
         merged.sort(axis=1)
         flat, width = merged.ravel(), merged.shape[1]
         at = np.flatnonzero(((flat[1:] ^ flat[:-1]).view(np.uint32) < PLACES) & (flat[1:] >= 0))
