@@ -66,19 +66,23 @@ def _gains(own: Trials, variant: str, rivals: tuple[str, ...]) -> Outcome:
 
 
 def _recovery(kinds: dict[str, Recovery]) -> list[Claim]:
-    def won(goal: str) -> dict[str, Outcome]:
-        return {
-            name: (f"{own.won_back(goal):z.0%}", own.won_back(goal) >= WON_BACK)
-            for name, own in kinds.items()
-        }
-
-    test = f"at least {WON_BACK:.0%}, in windows 8 to 10"
-    named = {
-        name: (f"{own.named} of {own.seeds} seeds", own.named == own.seeds) for name, own in kinds.items()
-    }
-    claims = {
-        ("TTA wins back the AUC that a feature's flip costs", "", test): won("kept"),
-        ("TTA makes up the gap to a model that never had the feature", "", test): won("blind"),
-        ("The verdict names the flip", "", "on every seed, and on none without the flip"): named,
-    }
-    return [Claim.of(OURS, "recovery", words, outcomes) for words, outcomes in claims.items()]
+    won, level, named = {}, {}, {}
+    for name, own in kinds.items():
+        won[name] = f"{own.won_back:z.0%}", own.won_back >= WON_BACK
+        gap = float((own.last("tta") - own.last("blind")).mean())
+        level[name] = f"{gap:+z.3f}", gap > -LEAST_GAIN
+        named[name] = f"{own.named} of {own.seeds} seeds", own.named == own.seeds
+    claims = [
+        (
+            "TTA wins back the AUC that a feature's flip costs",
+            f"at least {WON_BACK:.0%}, in windows 8 to 10",
+            won,
+        ),
+        (
+            "With TTA, LEMD does as well as if it never had the feature",
+            f"less than {LEAST_GAIN} behind",
+            level,
+        ),
+        ("The verdict names the flip", "on every seed, and on none without the flip", named),
+    ]
+    return [Claim.of(OURS, "recovery", (statement, "", test), own) for statement, test, own in claims]

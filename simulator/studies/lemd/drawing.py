@@ -134,18 +134,10 @@ def _recovery(kinds: dict[str, Recovery]) -> Drawn:
         [
             name,
             *(written(own.last(arm).mean(), ".3f") for arm in ARMS),
-            *(written(own.won_back(goal), "z.0%") for goal in ("kept", "blind")),
+            written(own.won_back, "z.0%"),
             f"{own.named} of {own.seeds}",
         ]
         for name, own in kinds.items()
     ]
-    header = [
-        "Feature",
-        "No flip",
-        "Flipped",
-        "With tta",
-        "Never given",
-        "Won back",
-        "Of the gap to never given",
-    ]
+    header = ["Feature", "No flip", "Flipped", "With tta", "Never given", "Won back"]
     return charts, [Table("AUC in windows 8 to 10 after the flip", [*header, "Verdict names it"], rows)]

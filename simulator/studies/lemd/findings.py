@@ -74,9 +74,10 @@ class Recovery:
         """(seeds,)"""
         return np.ma.masked_invalid(self.auc[arm][:, -LAST:]).mean(axis=1).filled(np.nan)
 
-    def won_back(self, goal: str) -> float:
-        """TTA's share of the way from `flipped` to `goal`. NaN if too little was lost to tell."""
-        flipped, tta, aim = (self.last(arm).mean() for arm in ("flipped", "tta", goal))
+    @property
+    def won_back(self) -> float:
+        """The share of the AUC that the flip cost. NaN if too little was lost to tell."""
+        flipped, tta, aim = (self.last(arm).mean() for arm in ("flipped", "tta", "kept"))
         return (tta - flipped) / (aim - flipped) if aim - flipped >= 0.002 else np.nan
 
 

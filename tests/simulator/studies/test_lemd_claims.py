@@ -57,7 +57,7 @@ def test_recovery_is_a_share_of_what_was_lost_and_a_false_alarm_names_nothing():
     }
     result = {"auc": auc, "named": {"flipped": ["feature_match"], "kept": ["feature_match"]}}
     claims = judge({"recovery": [({"feature": "spurious"}, result)]}, LemdPlan())
-    assert [claim.measured["spurious"] for claim in claims] == ["50%", "100%", "0 of 1 seeds"]
+    assert [claim.measured["spurious"] for claim in claims] == ["50%", "+0.000", "0 of 1 seeds"]
 
 
 def test_the_spurious_feature_tells_its_share_of_the_edges_until_it_flips():
