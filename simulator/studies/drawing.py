@@ -31,7 +31,7 @@ def draw(experiment: str, cells: Cells, plan: Plan) -> Drawn:
 
 def _beside(stream: dict[str, Any], control: dict[str, Any]) -> dict[str, Any]:
     """Each condition, followed by its control."""
-    both = {}
+    both: dict[str, Any] = {}
     for name, own in stream.items():
         both |= {name: own} | ({f"{name}: control": control[name]} if name in control else {})
     return both

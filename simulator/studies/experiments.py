@@ -131,5 +131,5 @@ def correction(
     if not summary["windows"]:
         raise DriftsimError("no target window could be scored: try a larger --every")
     kept = ("marginal_error", "joint_error", "oracle_share")
-    correctors = {name: {key: own[key] for key in kept} for name, own in summary["correctors"].items()}  # type: ignore[literal-required]
+    correctors = {name: {key: own[key] for key in kept} for name, own in summary["correctors"].items()}
     return {"windows": summary["windows"], "correctors": correctors}

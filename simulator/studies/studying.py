@@ -52,7 +52,7 @@ def study(
     check_outputs()
     # Read here first, so that a bad file is refused once and not by every cell.
     prepared = prepare(data, settings)
-    splits, skipped = {"late": _split(prepared)}, {}
+    splits, skipped = {"late": _split(prepared)}, dict[str, str]()
     if set(experiments) & set(FIRST_PAPER[:3]):
         splits, skipped = _splits(data, settings, design, prepared)
     if set(experiments) & set(SECOND_PAPER):
@@ -72,7 +72,7 @@ def study(
         for name, result in (outcome.result or {}).items():
             done[name].append((case, result))
     judged = [*claims.judge(done, design.first), *lemd_claims.judge(done, design.second)]
-    found = {
+    found: dict[str, Any] = {
         "format": FORMAT,
         "version": version("driftsim"),
         "data": prepared.stream.events.name,
@@ -125,7 +125,9 @@ def _splits(
     """Where each source period ends, and the reason if the stream has no room for a short one."""
     splits = {"late": _split(late)}
     try:
-        early = prepare(data, Settings.of(**settings.given | {"split": design.early_split, "quiet": True}))
+        early = prepare(
+            data, Settings.of(**dict(settings.given) | {"split": design.early_split, "quiet": True})
+        )
     except DriftsimError as error:
         reason = str(error).replace("--split", "--early-split")
         if not reason.startswith("too few"):

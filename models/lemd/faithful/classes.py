@@ -58,7 +58,7 @@ class FaithfulClassInputs:
 
         def senders_of(nodes: Numbers) -> tuple[Numbers, Features]:
             senders = neighbours.take(adjacency.indptr[nodes, None] + places, mode="clip")
-            labelled = evidence.known.any(axis=1)[senders][..., None].astype(np.float32)
+            labelled = evidence.known[senders].sum(axis=2, keepdims=True)
             return np.where(places < degree[nodes, None], senders, -1), labelled
 
         def features_of(nodes: Numbers) -> Features:

@@ -75,7 +75,7 @@ class FaithfulEncoder(nn.Module):
     def penalty(self, hops: Sequence[Encoding], rng: np.random.Generator) -> Tensor:
         """lambda_inv L_inv + lambda_cor L_cor, estimated on some nodes of one hop."""
         settings, without = self.settings, self.settings.lemd_without
-        encoding = hops[rng.integers(len(hops))]
+        encoding = hops[int(rng.integers(len(hops)))]
         total = encoding.gate.new_zeros(())
         if {"invariance", "correlation"} <= set(without):
             return total

@@ -97,7 +97,7 @@ class FaithfulInputs:
     def _senders(self, nodes: Numbers) -> tuple[Numbers, Features]:
         """A node's latest contacts. The paper's time encoding is how lately and how often each way linked."""
         memory, nodes = self.memory, self._known(nodes)
-        senders = memory.contacts(nodes, self._messages)[1]
+        senders = memory.contacts(nodes, self._messages)[1].astype(np.int64)
         inward = np.stack(np.broadcast_arrays(senders, nodes[:, None]), axis=2).reshape(-1, 2)
         columns = []
         for ends in (inward, inward[:, ::-1])[: 1 + memory.directed]:

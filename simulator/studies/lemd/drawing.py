@@ -111,7 +111,7 @@ def _sweeps(own: Trials, plan: LemdPlan) -> list[Chart]:
     weights = Axis.marked(
         sorted({paper.lemd_correlation, paper.lemd_invariance, *plan.weights}), "weight", True
     )
-    counts = {k: setting("lemd_counterfactuals", k) for k in plan.counterfactuals}
+    counts: dict[float, str] = {k: setting("lemd_counterfactuals", k) for k in plan.counterfactuals}
     if K_SWEPT_AT in plan.weights:
         counts[paper.lemd_counterfactuals] = setting("lemd_invariance", K_SWEPT_AT)
     k = Axis.marked(sorted(counts), "counterfactuals, K", log=True)

@@ -52,7 +52,7 @@ def conduct(data: str, plan: dict[str, Any], case: dict[str, Any], **options: An
     with computing():
         prepared = prepare(data, settings)
         if name == "recovery":
-            own = Settings.of(**settings.given | {"seed": seed, "lemd_steps": planned.recovery_steps})
+            own = Settings.of(**dict(settings.given) | {"seed": seed, "lemd_steps": planned.recovery_steps})
             return {name: recovery(prepared, own, case["feature"])}
         base = LemdSettings(planned.steps, lemd_width=planned.width, lemd_messages=planned.messages)
         snapshots, variants = first_windows(prepared, planned.most_windows), planned.variants(case["swept"])

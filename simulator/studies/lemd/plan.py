@@ -37,13 +37,13 @@ class LemdPlan:
     """Target windows that are scored."""
 
     def cases(self, experiment: str) -> list[dict[str, Any]]:
-        own: list[dict[str, Any]] = {
+        own: dict[str, list[dict[str, Any]]] = {
             "spurious": [{"strength": s, "swept": s == max(self.strengths)} for s in self.strengths],
             "recovery": [{"feature": "spurious"}, {"feature": "reversed"}],
-        }.get(experiment, [{"swept": True}])
+        }
         return [
             {"experiments": [experiment], **case, "repeat": repeat}
-            for case in own
+            for case in own.get(experiment, [{"swept": True}])
             for repeat in range(self.recoveries if experiment == "recovery" else self.seeds)
         ]
 

@@ -32,7 +32,7 @@ def recovery(prepared: Prepared, settings: Settings, feature: str) -> dict[str, 
         kept, flipped = features.reversing(snapshots, flip, seed)
 
     def options(**own: Any) -> Settings:
-        return Settings.of(**settings.given | {"link_correctors": ("none",)} | own)
+        return Settings.of(**dict(settings.given) | {"link_correctors": ("none",)} | own)
 
     def deploy(model: Model, own: Settings) -> Result:
         with Deployment.of(model, own, tasks=["links", "change"]) as deployment:
@@ -43,7 +43,7 @@ def recovery(prepared: Prepared, settings: Settings, feature: str) -> dict[str, 
         return deployment.result()
 
     def auc(result: Result, corrector: str = "none") -> list[float | None]:
-        rows = result.link_windows.query("predictor == 'lemd' and corrector == @corrector")
+        rows = pd.DataFrame(result.link_windows).query("predictor == 'lemd' and corrector == @corrector")
         values = rows.set_index("window")["auc_random"].reindex(scored)
         return [None if pd.isna(value) else float(value) for value in values]
 
