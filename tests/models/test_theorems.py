@@ -94,7 +94,7 @@ def network():
         torch.Generator(),
     )
     for weights in generator.requires_grad_(False).parameters():
-        weights.normal_(0, 0.5, generator=rng.manual_seed(weights.numel()))
+        weights.normal_(0, 0.2, generator=rng.manual_seed(weights.numel()))
     return generator, context
 
 
