@@ -68,7 +68,7 @@ def _gains(own: Trials, variant: str, rivals: tuple[str, ...]) -> Outcome:
 def _recovery(kinds: dict[str, Recovery]) -> list[Claim]:
     won, level, named = {}, {}, {}
     for name, own in kinds.items():
-        won[name] = f"{own.won_back:z.0%}", own.won_back >= WON_BACK
+        won[name] = f"{own.won_back('tta'):z.0%}", own.won_back("tta") >= WON_BACK
         gap = float((own.last("tta") - own.last("blind")).mean())
         level[name] = f"{gap:+z.3f}", gap > -LEAST_GAIN
         named[name] = f"{own.named} of {own.seeds} seeds", own.named == own.seeds

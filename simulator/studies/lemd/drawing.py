@@ -11,7 +11,16 @@ from driftsim.simulator.report.pages import BLUE, GREEN, GREY, ORANGE, PURPLE, R
 from driftsim.simulator.studies.figures import Drawn, Table, chart, level, lines, written
 from driftsim.simulator.studies.judging import Cells
 from driftsim.simulator.studies.lemd.findings import Estimate, Recovery, Trials, recoveries, trials
-from driftsim.simulator.studies.lemd.plan import BLIND, K_SWEPT_AT, PLAIN, WHOLE, LemdPlan, ours, setting
+from driftsim.simulator.studies.lemd.plan import (
+    BLIND,
+    FASTER,
+    K_SWEPT_AT,
+    PLAIN,
+    WHOLE,
+    LemdPlan,
+    ours,
+    setting,
+)
 from driftsim.simulator.studies.lemd.suitable import AFTER_FLIP, BEFORE_FLIP
 
 UNSHIFTED = {
@@ -23,6 +32,7 @@ ARMS = {
     "kept": ("no flip", GREY),
     "flipped": ("flipped", RED),
     "tta": ("flipped, with tta", PURPLE),
+    "faster": (f"with {FASTER}", BLUE),
     "blind": ("never given the feature", GREEN),
 }
 
@@ -134,10 +144,19 @@ def _recovery(kinds: dict[str, Recovery]) -> Drawn:
         [
             name,
             *(written(own.last(arm).mean(), ".3f") for arm in ARMS),
-            written(own.won_back, "z.0%"),
+            *(written(own.won_back(arm), "z.0%") for arm in ("tta", "faster")),
             f"{own.named} of {own.seeds}",
         ]
         for name, own in kinds.items()
     ]
-    header = ["Feature", "No flip", "Flipped", "With tta", "Never given", "Won back"]
+    header = [
+        "Feature",
+        "No flip",
+        "Flipped",
+        "With tta",
+        "Twice the rate",
+        "Never given",
+        "Won back",
+        "At twice the rate",
+    ]
     return charts, [Table("AUC in windows 8 to 10 after the flip", [*header, "Verdict names it"], rows)]

@@ -62,7 +62,7 @@ def trials(cells: Cells) -> dict[str, Trials]:
 @dataclass(frozen=True)
 class Recovery:
     auc: dict[str, Values]
-    """(seeds, windows) for `kept`, `flipped`, `tta` and `blind`; NaN where a window has no score."""
+    """(seeds, windows) for `kept`, `flipped`, `tta`, `faster` and `blind`; NaN for no score."""
     named: int
     """Seeds on which the verdict named a feature's signal after the flip, and none without it."""
 
@@ -74,10 +74,9 @@ class Recovery:
         """(seeds,)"""
         return np.ma.masked_invalid(self.auc[arm][:, -LAST:]).mean(axis=1).filled(np.nan)
 
-    @property
-    def won_back(self) -> float:
+    def won_back(self, corrector: str) -> float:
         """The share of the AUC that the flip cost. NaN if too little was lost to tell."""
-        flipped, tta, aim = (self.last(arm).mean() for arm in ("flipped", "tta", "kept"))
+        flipped, tta, aim = (self.last(arm).mean() for arm in ("flipped", corrector, "kept"))
         return (tta - flipped) / (aim - flipped) if aim - flipped >= 0.002 else np.nan
 
 

@@ -13,6 +13,8 @@ SWEPT = {
     "lemd_correlation": "correlation weight",
     "lemd_counterfactuals": "K",
 }
+FASTER = "tta(rate=0.001)"
+"""Twice the usual rate, tried beside it after a flip."""
 K_SWEPT_AT = 0.1
 """The invariance weight while K varies. At the paper's weight the loss is too small for K to show."""
 

@@ -14,6 +14,7 @@ from driftsim.simulator.runs.model import Model
 from driftsim.simulator.runs.result import Result
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.studies.lemd import features
+from driftsim.simulator.studies.lemd.plan import FASTER
 from driftsim.simulator.studies.lemd.suitable import AFTER_FLIP, BEFORE_FLIP, first_windows
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.snapshots import Snapshot
@@ -53,13 +54,16 @@ def recovery(prepared: Prepared, settings: Settings, feature: str) -> dict[str, 
         model = fit(prepared, options(node_features=str(path)), tasks=["links"])
         steady = deploy(model, options(node_features=str(path)))
         write_table(path, prepared, snapshots, flipped)
-        changed = deploy(model, options(node_features=str(path), link_correctors=("tta",)))
+        changed = deploy(
+            model, options(node_features=str(path), link_correctors={"tta": "tta", "faster": FASTER})
+        )
     blind = deploy(fit(prepared, options(), tasks=["links"]), options())
     return {
         "auc": {
             "kept": auc(steady),
             "flipped": auc(changed),
             "tta": auc(changed, "tta"),
+            "faster": auc(changed, "faster"),
             "blind": auc(blind),
         },
         "named": {"flipped": _feature_signals(changed), "kept": _feature_signals(steady)},
