@@ -19,8 +19,10 @@ import inputs
 import numpy as np
 import pandas as pd
 from common import STREAMS, data_folder, print_row
+from threadpoolctl import threadpool_limits
 
 from driftsim.simulator import Deployment, train
+from driftsim.simulator.engine.compute import computing
 from driftsim.streams.binning import bin_events
 from driftsim.streams.reading import read_events
 from driftsim.streams.tokens.settings import TokenSettings
@@ -151,6 +153,23 @@ def deployment() -> None:
             )
 
 
+def bulk() -> None:
+    """Random pairs of MathOverflow's known nodes. The trees get LEMD's features, and one thread."""
+    from trees import Trees
+
+    model, trees = train(data_folder() / "mathoverflow.csv.gz", every="2w", steps=1), Trees()
+    known = np.unique(np.concatenate([snapshot.nodes for snapshot in model.source]))
+    print_row(["pairs", "LEMD, a second", "boosted trees, a second", "ratio"], True)
+    with computing(), threadpool_limits(1), Deployment(model) as live:
+        trees.fit(model.source[: model.period.calibration])
+        for snapshot in model.source:
+            trees.observe(snapshot)
+        for count in (100_000, 10_000, 1000):
+            batches = np.random.default_rng(0).choice(known, (5, count, 2))
+            ours, theirs = (count / _typical(score, batches) for score in (live.score, trees.score))
+            print_row([f"{count:,}", f"{ours:,.0f}", f"{theirs:,.0f}", ours / theirs])
+
+
 def _typical(work: Callable[[Any], Any], arguments: Iterable[Any]) -> float:
     return float(np.median([seconds(work, argument) for argument in arguments]))
 
@@ -182,6 +201,7 @@ if __name__ == "__main__":
         runs,
         scaling,
         deployment,
+        bulk,
         decay,
         tokens,
         commands,

@@ -45,7 +45,9 @@ class Trees:
         self.inputs.observe(snapshot)
 
     def score(self, pairs: NDArray[np.object_]) -> NDArray[np.float64]:
-        return self.model.decision_function(describe(self.inputs, self.inputs.memory.nodes.find(pairs)))
+        """In pieces, which is faster for many pairs."""
+        pieces = np.array_split(self.inputs.memory.nodes.find(pairs), 1 + len(pairs) // 12_000)
+        return np.concatenate([self.model.decision_function(describe(self.inputs, each)) for each in pieces])
 
 
 def describe(inputs: LinkInputs, pairs: NDArray[np.int64]) -> NDArray[np.float32]:

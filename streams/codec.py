@@ -8,6 +8,7 @@ import numpy as np
 
 from driftsim.streams.arrays import Arrays
 from driftsim.streams.columns import EventColumns
+from driftsim.streams.nodes import NodeIndex
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.timeline import Timeline
 
@@ -62,12 +63,17 @@ def decode_snapshot(fields: dict[str, Any], arrays: Arrays, timeline: Timeline) 
 
 
 def encode_snapshots(snapshots: Sequence[Snapshot]) -> Encoded:
-    """Those that have events, end to end, since an archive is slow with many small arrays."""
-    parts = [encode_snapshot(snapshot) for snapshot in snapshots if len(snapshot.edges)]
-    listed = [fields | {"rows": {name: len(a) for name, a in arrays.items()}} for fields, arrays in parts]
-    names = dict.fromkeys(name for _, arrays in parts for name in arrays)
-    joined = {name: np.concatenate([arrays[name] for _, arrays in parts if name in arrays]) for name in names}
-    return {"snapshots": listed}, joined
+    """Those that have events, end to end, since an archive is slow with many small arrays. Ids stand once."""
+    index, listed = NodeIndex(), []
+    columns: dict[str, list[np.ndarray]] = {}
+    for snapshot in (snapshot for snapshot in snapshots if len(snapshot.edges)):
+        fields, arrays = encode_snapshot(snapshot)
+        arrays["nodes"] = index.add(snapshot.nodes).astype(np.int32)
+        listed.append(fields | {"ids": None, "rows": {name: len(array) for name, array in arrays.items()}})
+        for name, array in arrays.items():
+            columns.setdefault(name, []).append(array)
+    joined = {name: np.concatenate(parts) for name, parts in columns.items()}
+    return {"ids": index.ids.tolist(), "snapshots": listed}, joined
 
 
 def decode_snapshots(
@@ -76,13 +82,10 @@ def decode_snapshots(
     """Windows 0 to `count` - 1, the empty ones included."""
     times = timeline.starts(np.arange(count + 1)).tolist()
     snapshots = [Snapshot(index, times[index], times[index + 1]) for index in range(count)]
-    rest = dict(arrays)
-    # One object for each id, however many snapshots have it.
-    ids: dict[str, str] = {}
+    ids, rest = np.array(fields["ids"], object), dict(arrays)
     for own in fields["snapshots"]:
         part = {}
         for name, rows in own["rows"].items():
             part[name], rest[name] = rest[name][:rows], rest[name][rows:]
-        own["ids"] = list(map(ids.setdefault, own["ids"], own["ids"]))
-        snapshots[own["window"]] = decode_snapshot(own, part, timeline)
+        snapshots[own["window"]] = decode_snapshot(own | {"ids": ids[part["nodes"]]}, part, timeline)
     return snapshots

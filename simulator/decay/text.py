@@ -58,7 +58,7 @@ def sentences(found: Found) -> list[str]:
 def _gain(ratio: Found) -> str:
     if ratio["value"] is None:
         return "gains nothing"
-    size = f"{'gains' if ratio['value'] <= 1 else 'loses'} {abs(1 - ratio['value']):.0%}"
+    size = f"{'gains' if ratio['value'] < 1.005 else 'loses'} {abs(1 - ratio['value']):.0%}"
     return size + (" (within chance)" if Ratio(**ratio).finding in ("tied", "unknown") else "")
 
 
