@@ -4,9 +4,10 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from driftsim.simulator import Model, Result, replay
+from driftsim.simulator import Deployment, Model, Result, replay
 from driftsim.simulator.report import write_report
 
 STORED = Path(__file__).with_name("stored")
@@ -36,16 +37,28 @@ def test_a_stored_model_gives_the_forecasts_and_link_scores_that_it_gave(folder)
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_stored_checkpoint_resumes(folder, tmp_path, capsys):
-    for name in ("model.npz", "interrupted/journal.sqlite"):
-        shutil.copy(folder / name, tmp_path)
-    resumed = replay(folder / "events.csv", tmp_path, quiet=False, **SETTINGS)
+    for file in (folder / "model.npz", *(folder / "interrupted").iterdir()):
+        shutil.copy(file, tmp_path)
+    resumed = replay(folder / "events.csv", tmp_path, quiet=False, **SETTINGS[folder.name])
     assert "at window 30" in capsys.readouterr().err
     then = Result.load(folder).windows.query("window < 30")
     assert np.allclose(resumed.windows.query("window < 30")["squared_error"], then["squared_error"])
-    assert resumed.summary["windows"] == 16
+    assert resumed.summary["windows"] == Result.load(folder).summary["windows"] and not resumed.failures
 
 
-SETTINGS = {
+@pytest.mark.parametrize("folder", FOLDERS[1:], ids=lambda folder: folder.name)
+def test_a_stored_deployment_carries_on_with_the_events_that_were_waiting(folder, tmp_path):
+    shutil.copytree(folder / "deployed", tmp_path, dirs_exist_ok=True)
+    shutil.copy(folder / "model.npz", tmp_path)
+    arguments = {"corrector": "persistence", "link_corrector": "anchor", "lateness": "12h"}
+    with Deployment(folder / "model.npz", out=tmp_path, **arguments) as live:
+        live.add(pd.read_csv(folder / "events.csv").query("time >= '2024-01-30 12'"))
+        live.advance("2024-02-09")
+    then, now = Result.load(folder).marginals["observed"], live.result().marginals["observed"]
+    assert len(now) == 15 and np.array_equal(now, then[:15])
+
+
+FIRST = {
     "every": "1d",
     "split": "2024-01-25",
     "nodes": 4,
@@ -54,4 +67,13 @@ SETTINGS = {
     "lemd_steps": 50,
     "lemd_width": 4,
     "correctors": ["persistence", "tta(steps=2)"],
+}
+SETTINGS = {
+    "format-1": FIRST,
+    "format-2": FIRST
+    | {
+        "correctors": ["persistence", "tta(steps=2)", "auto"],
+        "link_correctors": ["auto", "tta(steps=2,k=2)"],
+        "directed": True,
+    },
 }
