@@ -70,6 +70,8 @@ def stream_identity(events: EventColumns, hold_out: HoldOut) -> list[NDArray]:
     """The arrays by which a journal knows its data. With a hold-out they were sorted, and had its marks."""
     if hold_out.name is None:
         return [events.source, events.target, events.time, events.ids]
-    categories = [] if events.category is None else [np.unique(events.category, return_inverse=True)[1]]
+    categories: list[Any] = (
+        [] if events.category is None else [np.unique(events.category, return_inverse=True)[1]]
+    )
     events = events.take(np.lexsort([*categories, events.target, events.source, events.time]))
     return [events.source, events.target, events.time, events.ids, hold_out.events(events)]
