@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +47,9 @@ class Context:
 
     @staticmethod
     def join(parts: Sequence["Context"]) -> "Context":
-        joined = {name: np.concatenate([getattr(p, name) for p in parts]) for name in parts[0]._arrays()}
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(p, name) for p in parts]) for name in parts[0]._arrays()
+        }
         return replace(parts[0], **joined)
 
     def _arrays(self) -> dict:
