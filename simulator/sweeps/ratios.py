@@ -32,9 +32,7 @@ def ratio_rows(groups: Sequence[Group], baselines: Sequence[str]) -> list[Row]:
         seeds = [(summary, errors_from_json(summary["errors"])) for summary in group.summaries]
         keys = list(dict.fromkeys(key for _, errors in seeds for key in errors.columns))
         names |= {name for key in keys for name in (key[0], key[2])} - {GENERATOR}
-        rows += [
-            group.setting | row for key in keys if (row := _row(key, _baseline(key, keys, baselines), seeds))
-        ]
+        rows += [group.setting | row for key in keys if (row := _row(key, keys, baselines, seeds))]
     if names and (unknown := [name for name in baselines if name not in names]):
         raise DriftsimError(f"--baseline {unknown[0]} is in no cell: choose from {', '.join(sorted(names))}")
     return rows
@@ -47,8 +45,10 @@ def _baseline(key: Key, keys: list[Key], baselines: Sequence[str]) -> Key:
     return model, measure, next((name for name in baselines if (model, measure, name) in keys), "none")
 
 
-def _row(key: Key, baseline: Key, seeds: list[tuple[Row, pd.DataFrame]]) -> Row | None:
-    model, measure, corrector = key
+def _row(
+    key: Key, keys: list[Key], baselines: Sequence[str], seeds: list[tuple[Row, pd.DataFrame]]
+) -> Row | None:
+    (model, measure, corrector), baseline = key, _baseline(key, keys, baselines)
     own = [
         (summary, errors, figures)
         for summary, errors in seeds
@@ -73,7 +73,7 @@ def _row(key: Key, baseline: Key, seeds: list[tuple[Row, pd.DataFrame]]) -> Row 
         "mean": fmean(figures[FIGURES[measure]] for *_, figures in own),
         **{name: known_mean(figures.get(name) for *_, figures in own) for name in ("mrr", "count_error")},
         "deployable": not leaks and all(can_ship(summary, model, corrector) for summary, *_ in own),
-        "baseline": baseline[2] if baseline[0] == model else f"{baseline[0]} {baseline[2]}",
+        "baseline": f"{baseline[0]}, {baseline[2]}" if baseline[0] in baselines else baseline[2],
         **dict(zip(("ratio", "ratio_low", "ratio_high"), asdict(ratio).values(), strict=True)),
         "finding": "baseline" if key == baseline else ratio.finding,
     }

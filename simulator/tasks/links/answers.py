@@ -30,10 +30,6 @@ class Answers:
     _segments: Segments | None
 
     @property
-    def corrector_names(self) -> list[str]:
-        return self.main.correctors.names
-
-    @property
     def segments(self) -> Segments:
         if self._segments is None:
             self._segments = Segments(self.memory)

@@ -55,6 +55,7 @@ def test_ratios_are_paired_against_the_named_baselines_and_averaged_over_data_se
         "tied",
     )
     assert overall["lemd", "none"]["ratio"] == pytest.approx(0.5)
+    assert {row["baseline"] for row in rows} == {"none", "decayed_count, none"}
     assert ratios.ratio_rows(groups, ["anchor"])[0]["ratio"] == pytest.approx(2)
     assert len(list(ratios.window_rows(groups))) == 4 * 4 * 30
     with pytest.raises(DriftsimError, match="choose from anchor"):
