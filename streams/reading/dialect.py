@@ -125,9 +125,13 @@ def _delimiter(lines: list[tuple[str, int, int]], names_columns: NamesColumns) -
         if (named or 2 * sum(len(row.cells) > 1 for row in rows) > len(rows)) and count and score > best[0]:
             best = (score, delimiter, rows)
     (named, _), delimiter, rows = best
+    width = _usual_width(spaced)[0]
+    spaced_header = any(len(row.cells) == width and names_columns(row.cells) for row in spaced[:20])
+    if spaced_header and not named and delimiter != "\t":
+        return " ", spaced
     # KONECT mixes tabs with spaces, and a decimal comma is no delimiter.
     numbers = sum(all(map(NUMBER.fullmatch, row.cells)) for row in spaced) > len(spaced) / 2
-    wider = _usual_width(spaced)[0] > _usual_width(rows)[0]
+    wider = width > _usual_width(rows)[0]
     headed = bool(rows) and len(spaced[0].cells) < len(rows[0].cells) == _usual_width(rows)[0]
     if numbers and wider and not headed and not any(cell.endswith(",") for cell in spaced[-1].cells):
         return " ", spaced

@@ -117,3 +117,10 @@ def test_every_spelling_gives_the_same_snapshots(tmp_path_factory, rows, spellin
         pairs = [(u, v) for u, v, time in rows if (time - FIRST) // DAY == day]
         expected = Snapshot.from_pairs(day, FIRST + day * DAY, FIRST + (day + 1) * DAY, pairs)
         assert (snapshot.start, snapshot.pairs.tolist()) == (expected.start, expected.pairs.tolist())
+
+
+def test_a_header_with_spaces_outweighs_commas_in_every_row(tmp_path):
+    path = tmp_path / "mail.txt"
+    rows = [f'{day} x,y "{TIMES["mail"](FIRST + day * DAY)}"' for day in range(5)]
+    path.write_text("\n".join(["source target time", *rows]))
+    assert read_events(path).time.tolist() == [FIRST + day * DAY for day in range(5)]
