@@ -140,6 +140,7 @@ def test_any_batching_questions_and_restarts_give_the_replays_figures(
         def teardown(self):
             if self.live:
                 with self.live:
+                    self.ask()
                     self.live.add(self.left)
                     self.live.advance(END)
                 assert self.live.late == 0
