@@ -10,7 +10,7 @@ from torch import Tensor
 from driftsim.models.lemd.classes import ClassInputs, ClassNetwork, LemdClassifier
 from driftsim.models.lemd.encoder import Encoding, Neighbourhoods
 from driftsim.models.lemd.faithful.classes import FaithfulClassifier, train_faithful_classifier
-from driftsim.models.lemd.labels import LabelMemory, NodeLabels
+from driftsim.models.lemd.labels import NodeLabels, census
 from driftsim.models.lemd.node_features import ScaledFeatures
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.lemd.training import MOST_WINDOWS, fit, share_out
@@ -43,13 +43,9 @@ def train_classifier(
             snapshots, period, labels, features, settings, seed=seed, device=device
         )
     rng, dropout, noise = window_rng(seed, 0, "lemd classes").spawn(3)
-    census, totals = LabelMemory(), [0]
-    for snapshot in snapshots:
-        census.observe(snapshot, labels(snapshot.nodes))
-        totals.append(int(census.totals.sum()))
-    if not totals[-1]:
+    arrivals, classes = census(snapshots, labels)
+    if not arrivals.any():
         return None
-    arrivals, classes = np.diff(totals), census.classes
     sampled = set(rng.permutation(np.flatnonzero(arrivals))[:MOST_WINDOWS].tolist())
     limit = share_out([arrivals[place] for place in sampled], settings.lemd_samples)
 

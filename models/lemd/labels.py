@@ -1,5 +1,6 @@
 """The labels revealed so far, and what they say about the nodes of a new snapshot."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,3 +89,12 @@ class LabelMemory:
 def _adjacency(snapshot: Snapshot) -> csr_array:
     ends, size = (snapshot.edges.ravel(), snapshot.edges[:, ::-1].ravel()), len(snapshot.nodes)
     return csr_array((np.ones(snapshot.edges.size, np.float32), ends), shape=(size, size))
+
+
+def census(snapshots: Iterable[Snapshot], labels: NodeLabels) -> tuple[Numbers, NodeIndex]:
+    """How many labelled nodes are new in each of these snapshots with edges, and the classes met."""
+    memory, totals = LabelMemory(), [0]
+    for snapshot in snapshots:
+        memory.observe(snapshot, labels(snapshot.nodes))
+        totals.append(int(memory.totals.sum()))
+    return np.diff(totals), memory.classes

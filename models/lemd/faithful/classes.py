@@ -13,7 +13,7 @@ from driftsim.models.lemd.environment import Environment
 from driftsim.models.lemd.faithful.encoder import FaithfulEncoder
 from driftsim.models.lemd.faithful.subgraph import Subgraph
 from driftsim.models.lemd.faithful.training import MOST_BATCHES, Batches, fit_batches
-from driftsim.models.lemd.labels import Evidence, LabelMemory, NodeLabels
+from driftsim.models.lemd.labels import Evidence, LabelMemory, NodeLabels, census
 from driftsim.models.lemd.layers import Dense
 from driftsim.models.lemd.node_features import ScaledFeatures
 from driftsim.models.lemd.settings import LemdSettings
@@ -132,12 +132,9 @@ def collect_arrivals(
     seed: int,
 ) -> Batches[Arrivals]:
     """Replay snapshots that have an edge into `inputs`. A long stream keeps a random share of its batches."""
-    census, counts = LabelMemory(), [0]
-    for snapshot in snapshots:
-        census.observe(snapshot, labels(snapshot.nodes))
-        counts.append(int(census.totals.sum()))
+    arrivals, _ = census(snapshots, labels)
     rng, batches = window_rng(seed, 0, "lemd windows"), Batches[Arrivals]()
-    offered = np.repeat(np.arange(len(snapshots)), -(-np.diff(counts) // BATCH))
+    offered = np.repeat(np.arange(len(snapshots)), -(-arrivals // BATCH))
     taken = np.bincount(rng.permutation(offered)[: 4 * MOST_BATCHES], minlength=len(snapshots))
     for snapshot, most in zip(snapshots, taken, strict=True):
         names = labels(snapshot.nodes)
