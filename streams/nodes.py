@@ -55,7 +55,7 @@ class NodeIndex:
 
     def __init__(self) -> None:
         self._last: tuple[NDArray, NDArray[np.int64]] | None = None
-        """A snapshot's nodes are looked up to score it, and again to learn from it."""
+        """The latest read-only ids: those of a snapshot or a question are looked up more than once."""
         self._indexed = pd.Index([], dtype=object)
         self._latest: dict[str, int] = {}
         self._ids: NDArray[np.object_] = np.empty(0, object)

@@ -25,6 +25,9 @@ PAIRS_AT_ONCE, NODES_AT_ONCE = 4096, 1024
 MOST_NODES = 150_000
 """Described at once, which bounds the memory."""
 FEW_NODES = 256
+NODES_A_PAIR = 16
+"""A service asks many times in a window. So a question by id with a pair for this many known nodes has them
+all described, and the description is kept until the window closes."""
 ADAPTING_GROUPS = 400
 
 
@@ -73,13 +76,15 @@ class Lemd(LinkModel):
         if self.inputs.outlook.uses_ids and (unseen := ends < 0).any():
             strangers, places = np.unique(pairs[unseen], return_inverse=True)
             ends[unseen] = len(self.memory.nodes) + places
-        return self.score_with([], ends, strangers)[0]
+        return self.score_with([], ends, strangers, NODES_A_PAIR)[0]
 
     def score_numbers(self, ends: Numbers) -> Scores:
         return self.score_with([], ends)[0]
 
     @torch.inference_mode()
-    def score_with(self, copies: "Sequence[Lemd]", ends: Numbers, strangers: Ids = NO_ID) -> Scores:
+    def score_with(
+        self, copies: "Sequence[Lemd]", ends: Numbers, strangers: Ids = NO_ID, nodes_a_pair: float = 0.5
+    ) -> Scores:
         """(1 + copies, pairs) the scores of this predictor and of its copies, from the same features.
 
         How nodes are grouped changes the rounding. So the grouping depends on the question alone, and
@@ -87,17 +92,17 @@ class Lemd(LinkModel):
         """
         models, known = [self, *copies], len(self.memory.nodes)
         ends, size = np.where(ends < 0, known, ends), known + len(strangers)
+        whole = strangers is NO_ID and known <= min(MOST_NODES, max(FEW_NODES, nodes_a_pair * len(ends)))
         if size**2 > 4 * len(ends):
-            return self._scores(models, ends, strangers)
+            return self._scores(models, ends, strangers, whole)
         # So many pairs of so few nodes are bound to repeat.
         cells = ends[:, 0] * size + ends[:, 1]
         asked, scores = np.flatnonzero(np.bincount(cells)), np.empty((len(models), size**2))
-        scores[:, asked] = self._scores(models, np.stack(np.divmod(asked, size), axis=1), strangers)
+        scores[:, asked] = self._scores(models, np.stack(np.divmod(asked, size), axis=1), strangers, whole)
         return scores.take(cells, axis=1)
 
-    def _scores(self, models: "list[Lemd]", ends: Numbers, strangers: Ids) -> Scores:
-        known, scores = len(self.memory.nodes), np.empty((len(models), len(ends)))
-        whole = strangers is NO_ID and known <= min(MOST_NODES, max(FEW_NODES, len(ends) // 2))
+    def _scores(self, models: "list[Lemd]", ends: Numbers, strangers: Ids, whole: bool) -> Scores:
+        scores = np.empty((len(models), len(ends)))
         at_once = whole or ends.size <= MOST_NODES or np.count_nonzero(np.bincount(ends.flat)) <= MOST_NODES
         for start in range(0, len(ends), size := max(1, len(ends)) if at_once else MOST_NODES // 2):
             rows = ends[start : start + size]

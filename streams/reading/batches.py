@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from driftsim.streams.arrays import frozen
 from driftsim.streams.columns import PER_EVENT
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import SELF_LOOP, Events
@@ -125,7 +126,7 @@ def read_pairs(pairs: Any, format: EventFormat) -> Ids:
     ids = np.empty((len(columns[0]), 2), object)
     for at, column in enumerate(_as_in_the_file(columns, format)):
         ids[:, at] = read_ids(column, SIDES[at] if format.bipartite else "")
-    return ids
+    return frozen(ids)
 
 
 def plain_ids(ids: Ids, bipartite: bool) -> Ids:
