@@ -196,7 +196,10 @@ def change() -> list[Any]:
 
 
 def links() -> list[Any]:
-    negatives = {"random": "random pairs of known nodes", "historical": "pairs that were linked earlier"}
+    negatives = {
+        "random": "links from random pairs of known nodes",
+        "historical": "repeated links from the other pairs that linked earlier",
+    }
     corrected = {
         "LEMD's log loss": ("Nats for each real link, over all pairs, so far.", "loss", "links", "none"),
         "LEMD's error in the count of links": (
@@ -227,8 +230,7 @@ def links() -> list[Any]:
     ] + [
         lines(
             f"AUC, {kind} negatives",
-            f"How well each predictor tells a window's links from {text}, over the last 10 windows. "
-            "0.5 is chance.",
+            f"How well each predictor tells a window's {text}, over the last 10 windows. 0.5 is chance.",
             {"{{predictor}}": gauge("link_recent_auc", f'task="links", negatives="{kind}"')},
         ).max(1)
         for kind, text in negatives.items()

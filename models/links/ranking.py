@@ -5,12 +5,15 @@ from numpy.typing import NDArray
 
 
 def auc_and_ap(positives: NDArray[np.floating], negatives: NDArray[np.floating]) -> tuple[float, float]:
-    """Area under the ROC curve, with ties counting half, and average precision. Neither side is empty."""
+    """Area under the ROC curve, with ties counting half, and average precision. Neither side is empty.
+
+    The negatives together weigh as much as the positives, so that a constant score gets 0.5 in both.
+    """
     positives, negatives = np.sort(positives), np.sort(negatives)
     below = np.searchsorted(negatives, positives, "left")
     not_above = np.searchsorted(negatives, positives, "right")
     hits = len(positives) - np.searchsorted(positives, positives, "left")
-    precision = hits / (hits + len(negatives) - below)
+    precision = hits / (hits + (1 - below / len(negatives)) * len(positives))
     return float((below + not_above).mean() / (2 * len(negatives))), float(precision.mean())
 
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import settings as runs
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.utils import compute_sample_weight
 
 from driftsim.models.links.activity import RATES
 from driftsim.models.links.baselines import DecayedCount, EdgeBank
@@ -74,7 +75,8 @@ def test_pair_index_agrees_with_a_dict_as_it_grows():
 @runs(max_examples=40)
 def test_auc_and_ap_agree_with_scikit_learn_under_ties(positives, negatives):
     truth, scores = [1] * len(positives) + [0] * len(negatives), positives + negatives
-    expected = roc_auc_score(truth, scores), average_precision_score(truth, scores)
+    weights = compute_sample_weight("balanced", truth)
+    expected = roc_auc_score(truth, scores), average_precision_score(truth, scores, sample_weight=weights)
     assert auc_and_ap(np.array(positives, float), np.array(negatives, float)) == pytest.approx(expected)
 
 

@@ -84,6 +84,7 @@ class Exam:
             task: (self._find(q.links), self._find(q.rivals)) for task, q in self._queries.items()
         }
         self._labelled = {task: self._find(own.keys) for task, own in self.drawn.items()}
+        self._repeats = {task: memory.last_linked(self.ends[at]) >= 0 for task, at in self._labelled.items()}
         self.links = np.zeros(len(self._keys))
         """How many of the window's links each pair stands for: 0 for a negative."""
         for task, own in self.drawn.items():
@@ -103,12 +104,12 @@ class Exam:
             return figures
         if len(weights):
             figures["mrr"] = float(weights @ self._reciprocal_ranks(task, scores) / weights.sum())
-        own = scores[self._labelled[task]]
-        for place, kind in enumerate(KINDS[1:], 1):
-            if (negative := drawn.kinds == place).any():
-                figures[f"auc_{kind}"], figures[f"ap_{kind}"] = auc_and_ap(
-                    own[drawn.kinds == 0], own[negative]
-                )
+        own, positive = scores[self._labelled[task]], drawn.kinds == 0
+        # Every historical negative has linked before. Were new links set against those, a predictor would
+        # gain by merely disliking the pairs that it knows.
+        for kind, links in (("random", positive), ("historical", positive & self._repeats[task])):
+            if links.any() and (negative := drawn.kinds == KINDS.index(kind)).any():
+                figures[f"auc_{kind}"], figures[f"ap_{kind}"] = auc_and_ap(own[links], own[negative])
         return figures
 
     def counts(self, task: str) -> Row:
@@ -130,6 +131,7 @@ class Exam:
         places = np.concatenate(list(self._labelled.values()))
         columns = {"window": self._snapshot.index, **id_columns(self._links.memory, self.ends[places])}
         columns["kind"] = np.array(KINDS)[np.concatenate([own.kinds for own in self.drawn.values()])]
+        columns["linked_before"] = np.concatenate(list(self._repeats.values()))
         if len(self.drawn) > 1:
             columns["held_out"] = np.arange(len(places)) >= len(self.drawn["links"].keys)
         return pd.DataFrame(

@@ -17,7 +17,17 @@ from driftsim.streams.errors import DriftsimError
 from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
-_TAKEN_NAMES = ("lemd", "edgebank", "decayed_count", "window", "source", "target", "kind", "held_out")
+_TAKEN_NAMES = (
+    "lemd",
+    "edgebank",
+    "decayed_count",
+    "window",
+    "source",
+    "target",
+    "kind",
+    "held_out",
+    "linked_before",
+)
 
 
 class UserPredictor:

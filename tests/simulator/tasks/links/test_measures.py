@@ -137,13 +137,31 @@ def test_calibration_copes_with_counts_that_have_decayed_to_almost_nothing():
 
 def test_lemd_learns_that_ties_last_and_auc_follows_from_the_saved_pairs(replayed):
     links, pairs = replayed.summary["links"], replayed.pairs
-    assert list(pairs) == ["window", "source", "target", "kind", "lemd", "edgebank", "decayed_count"]
+    assert list(pairs) == ["window", "source", "target", "kind", "linked_before", *links]
     assert min(links["lemd"]["auc_random"], links["lemd"]["auc_historical"]) > 0.75
     assert links["lemd"]["log_loss"] < links["edgebank"]["log_loss"] - 0.3
     for name, kind in product(links, ("random", "historical")):
-        windows = pairs[pairs.kind.isin(["positive", kind])].groupby("window")
+        compared = pairs[pairs.linked_before] if kind == "historical" else pairs
+        windows = compared[compared.kind.isin(["positive", kind])].groupby("window")
         expected = np.mean([roc_auc_score(w.kind == "positive", w[name]) for _, w in windows])
         assert links[name][f"auc_{kind}"] == pytest.approx(expected)
+
+
+def test_disliking_or_liking_every_known_pair_earns_no_historical_auc(ties):
+    class Contrary:
+        def __init__(self):
+            self.known = set()
+
+        def observe(self, snapshot):
+            self.known |= set(map(frozenset, snapshot.pairs.tolist()))
+
+        def score(self, pairs):
+            return [float(frozenset(pair) not in self.known) for pair in pairs.tolist()]
+
+    result = ties.replay(predictor=Contrary, save_pairs=True)
+    assert not result.pairs.query("kind == 'positive'").linked_before.all()
+    figures = result.links.loc[["Contrary", "edgebank"], ["auc_historical", "ap_historical"]]
+    assert figures.to_numpy(float) == pytest.approx(0.5)
 
 
 def test_a_sample_of_the_links_stands_for_all(ties, replayed):
