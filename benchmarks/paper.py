@@ -6,9 +6,9 @@ from common import data_folder, print_row
 
 from driftsim.simulator.studies.claims import power_law
 from driftsim.simulator.studies.experiments import conduct
-from driftsim.simulator.studies.figures import written
 from driftsim.simulator.studies.findings import Curve, floor_ratio, spread
 from driftsim.simulator.studies.plan import Plan
+from driftsim.simulator.terminal import number
 
 ENRON = {"start": "1998-11-13"}
 ROWS = [
@@ -33,7 +33,7 @@ if __name__ == "__main__":
                 [
                     *(["its control", "", ""] if control else about),
                     *(power_law(curve, against)[0] for against in ("training", "source")),
-                    "" if control else written(curve.drift_share, "z.0%"),
+                    "" if control else number(curve.drift_share, "z.0%"),
                     "; ".join(f"{floor_ratio(errors, against):.1f}" for against in ("training", "source")),
                     f"{spread(errors):.0%}",
                 ]

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from published_protocols import Numbers
 
-Scores = NDArray[np.float64]
+from driftsim.streams.arrays import Floats
 
 TUNED = {"uci": (0.5, 2, 1e-9), "enron": (0.5, 1, 1e-9), "tgbl-wiki": (6.6, 1, 1e-30), "otc": (2, 2, 0.01)}
 """The half-life in windows, the ways in which an event counts, and the weight of the target's activity.
@@ -31,7 +30,7 @@ class Count:
         self.counts *= 0.9
         self.counts[self.keys.searchsorted(keys_of(window)[0])] += 1
 
-    def score(self, pairs: Numbers) -> Scores:
+    def score(self, pairs: Numbers) -> Floats:
         keys = pairs @ [2**32, 1]
         places = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
         return self.counts[places] * (self.keys[places] == keys)
@@ -56,5 +55,5 @@ class TunedCount(Count):
             np.add.at(self.counts, self.keys.searchsorted(keys), faded)
             np.add.at(self.activity, keys % 2**32, faded)
 
-    def score(self, pairs: Numbers) -> Scores:
+    def score(self, pairs: Numbers) -> Floats:
         return super().score(pairs) + self.pull * self.activity[pairs[:, 1]]

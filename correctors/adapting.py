@@ -7,6 +7,7 @@ import torch
 
 from driftsim.correctors.contract import Observation, Window
 from driftsim.models.generator.examples import Examples
+from driftsim.models.weights import load_weights, weights_of
 from driftsim.streams.arrays import Arrays
 
 
@@ -32,6 +33,6 @@ def batch_loss(network: Any, batch: Any, rng: np.random.Generator, ordered: bool
 
 def reset_to(source: Arrays, network: torch.nn.Module) -> Arrays:
     """Load the source weights, and return them. While there are none, the network's own are they."""
-    source = source or {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
-    network.load_state_dict({name: torch.tensor(value) for name, value in source.items()})
+    source = source or weights_of(network)
+    load_weights(network, source)
     return source

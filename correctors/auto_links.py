@@ -7,9 +7,9 @@ expected, which is on one scale in every segment, and a segment counts by its li
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driftsim.correctors.contract import Corrector, Marginal, Observation, Window
+from driftsim.streams.arrays import Floats
 from driftsim.streams.marginals.past import Past
 
 # All chosen on source periods alone. The regressions are pulled towards this blend.
@@ -27,7 +27,6 @@ FORGETTING = np.array([0.99, 0.99, 0.88, 0.88])[:, None, None]
 PULL = np.array([2.0, 30.0, 4.0, 30.0])[:, None, None]
 EAGERNESS, MEMORY = 0.7, 0.97
 TINY = 1e-9
-Table = NDArray[np.float64]
 
 
 def _pairs(window: Window) -> Marginal:
@@ -69,10 +68,10 @@ class AutoLinks(Corrector):
     def __init__(self) -> None:
         self.past: Past | None = None
         self.losses, self.typical = np.zeros(len(PULL) + len(FALLBACKS)), 0.0
-        self.products: Table | float = 0.0
-        self.slopes: Table | None = None
+        self.products: Floats | float = 0.0
+        self.slopes: Floats | None = None
 
-    def _experts(self, past: Past, window: Window) -> tuple[Marginal, Table, Table]:
+    def _experts(self, past: Past, window: Window) -> tuple[Marginal, Floats, Floats]:
         terms, zero = surprises(past, window, window.forecast * _pairs(window)), 0 * window.forecast
         prior, inputs = sum((w * terms[name] for name, w in PRIOR.items()), zero), np.array([*terms.values()])
         learnt = np.zeros((len(PULL), 1)) if self.slopes is None else self.slopes @ inputs

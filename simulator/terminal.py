@@ -1,5 +1,6 @@
 """Notes and tables for the terminal."""
 
+import math
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -20,7 +21,8 @@ def note(settings: Settings, *lines: str) -> None:
 
 
 def number(value: float | None, style: str = ".3g") -> str:
-    return "-" if value is None else format(value, style)
+    """A dash stands for a figure that is undefined."""
+    return format(value, style) if value is not None and math.isfinite(value) else "-"
 
 
 def marked(name: str, figures: Mapping[str, Any]) -> str:

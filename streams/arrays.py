@@ -1,9 +1,16 @@
 """Small array tools that several packages share."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:  # pandas, which `--help` must not load
+    import pandas as pd
+
 Arrays = dict[str, NDArray]
+Floats = NDArray[np.float64]
+Ids = NDArray[np.object_]
 
 
 def grown(array: NDArray, rows: int, fill: object = 0) -> NDArray:
@@ -28,6 +35,17 @@ def run_starts(values: NDArray) -> NDArray[np.int64]:
     changes = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=changes[1:])
     return changes.nonzero()[0]
+
+
+def spread_draws(chances: NDArray[np.number], count: int, offsets: Floats | float) -> NDArray[np.int64]:
+    """A draw from each of `count` equal slices of the chances, at these offsets. Free draws vary more."""
+    totals = chances.cumsum()
+    return totals.searchsorted((np.arange(count) + offsets) * (totals[-1] / count)).clip(max=len(totals) - 1)
+
+
+def with_none(table: "pd.DataFrame") -> "pd.DataFrame":
+    """In place of NaN, which JSON lacks."""
+    return table.astype(object).where(table.notna(), None)
 
 
 def sealed(array: NDArray) -> NDArray:

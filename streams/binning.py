@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from driftsim.streams.arrays import Floats
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
 from driftsim.streams.limits import MAX_SNAPSHOTS, MAX_WINDOWS
 from driftsim.streams.settings import Duration
 from driftsim.streams.snapshots import Snapshot
-from driftsim.streams.spacing import Times, covered_until, suitable_width
+from driftsim.streams.spacing import covered_until, suitable_width
 from driftsim.streams.strays import body
 from driftsim.streams.timeline import Axis, Timeline, Width, label
 
@@ -114,7 +115,7 @@ def bin_events(
     return Windows(events, timeline, count, filled, np.append(before[places], len(times)), notes)
 
 
-def _whole_windows(times: Times, events: Events, timeline: Timeline) -> int:
+def _whole_windows(times: Floats, events: Events, timeline: Timeline) -> int:
     last = int(timeline.index(times[-1]))
     steps = timeline.width.kind == "steps" and not np.any(times % 1)
     if events.goes_on or events.end == timeline.start(last + 1):
@@ -124,7 +125,7 @@ def _whole_windows(times: Times, events: Events, timeline: Timeline) -> int:
     )
 
 
-def workable_width(times: Times, events: Events) -> Width:
+def workable_width(times: Floats, events: Events) -> Width:
     """The width that is chosen when none is given, widened if gaps would take it past the limit."""
     width = suitable_width(times, events.axis, events.format.timezone, events.whole)
     while (times[-1] - times[0]) / width.length > MAX_WINDOWS:
@@ -132,7 +133,7 @@ def workable_width(times: Times, events: Events) -> Width:
     return width
 
 
-def _stray_notes(times: Times, usual: slice, axis: Axis, zone: str | None) -> list[str]:
+def _stray_notes(times: Floats, usual: slice, axis: Axis, zone: str | None) -> list[str]:
     notes = []
     for side, strays in (("before", times[: usual.start]), ("after", times[usual.stop :])):
         if len(strays):
@@ -144,7 +145,7 @@ def _stray_notes(times: Times, usual: slice, axis: Axis, zone: str | None) -> li
     return notes
 
 
-def sorted_times(events: Events) -> Times:
+def sorted_times(events: Events) -> Floats:
     if not len(events):
         raise DriftsimError(f"{events.name} has no events")
     return events.time if _is_sorted(events.time) else np.sort(events.time)
@@ -160,5 +161,5 @@ def _gap_notes(filled: NDArray[np.int64], timeline: Timeline) -> list[str]:
     return [f"Long gaps: {long:,}. The longest is {gaps[at]:,} empty windows, from {start} to {end}."]
 
 
-def _is_sorted(times: Times) -> bool:
+def _is_sorted(times: Floats) -> bool:
     return bool(np.all(times[1:] >= times[:-1]))

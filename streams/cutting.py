@@ -7,14 +7,14 @@ from fractions import Fraction
 
 import numpy as np
 
+from driftsim.streams.arrays import Floats
 from driftsim.streams.binning import STRAY, Windows, bin_events, sorted_times
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
 from driftsim.streams.settings import DEFAULT_SPLIT, CutSettings, Moment
 from driftsim.streams.snapshots import SourcePeriod
-from driftsim.streams.spacing import Times
 from driftsim.streams.strays import body
-from driftsim.streams.timeline import Timeline, Width, moment
+from driftsim.streams.timeline import Timeline, moment
 
 HELD_BACK = 0.15
 """The share of the source period's snapshots for early stopping, and again for calibration."""
@@ -84,7 +84,7 @@ def _without_strays(
     return bin_events(events, settings.every, timeline, slice(start, usual.stop))
 
 
-def _usual(times: Times, events: Events, settings: CutSettings) -> slice:
+def _usual(times: Floats, events: Events, settings: CutSettings) -> slice:
     usual = slice(0, len(times)) if settings.keep_strays else body(times)
     return slice(usual.start, len(times)) if events.goes_on else usual
 
@@ -97,7 +97,7 @@ def _filled(windows: Windows, first: int, last: int) -> int:
     return int(np.count_nonzero((windows.filled >= first) & (windows.filled < last)))
 
 
-def _split_index(split: Moment, times: Times, windows: Windows) -> int:
+def _split_index(split: Moment, times: Floats, windows: Windows) -> int:
     """The first window after that share of the events, or the first that starts at or after that time."""
     timeline, text = windows.timeline, str(split).strip()
     if text.endswith("%"):
@@ -119,7 +119,7 @@ def _source_period(windows: Windows, target: int) -> SourcePeriod | None:
     return SourcePeriod(int(filled[-2 * part]), int(filled[-part]), target)
 
 
-def _too_few(times: Times, windows: Windows, split: Moment, target: int, need_target: bool) -> DriftsimError:
+def _too_few(times: Floats, windows: Windows, split: Moment, target: int, need_target: bool) -> DriftsimError:
     """Say what falls short, with settings that have been tried and would do."""
     events, timeline = windows.events, windows.timeline
     problem = (
@@ -164,11 +164,7 @@ def _cut_for_model(events: Events, settings: CutSettings, timeline: Timeline, pe
         raise DriftsimError(
             f"the model's times are {timeline.axis}, but those of {events.name} are {events.axis}"
         )
-    if (
-        settings.every is not None
-        and Width.parse(settings.every, timeline.axis, events.unit) != timeline.width
-    ):
-        raise DriftsimError(f"the model was trained with --every {timeline.every}, not {settings.every}")
+    timeline.check_every(settings.every, events.unit)
     windows = bin_events(events, timeline=timeline, usual=usual)
     if not _filled(windows, period.target, windows.count):
         raise DriftsimError(f"{ends}, and {events.name} has no whole window with events after that")

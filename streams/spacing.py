@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 
+from driftsim.streams.arrays import Floats
 from driftsim.streams.timeline import DAY, Axis, Width
 from driftsim.streams.zones import from_local, to_local
-
-Times = NDArray[np.float64]
 
 MOST_WINDOWS, FEWEST_WINDOWS, EVENTS_PER_WINDOW = 200, 24, 20
 # Plain numbers that span more than this are too many for steps, so their automatic width is a duration.
@@ -17,7 +15,7 @@ STEP_SPAN = 20_000
 _DURATIONS = "1ms 0.1s 1s 5s 20s 1min 5min 10min 30min 1h 2h 6h 12h 1d 1w 2w 1mo 3mo 1y 2y 5y 10y 50y"
 
 
-def covered_until(times: Times, zone: str | None) -> float:
+def covered_until(times: Floats, zone: str | None) -> float:
     """Where the data end. A time written as a date stands for its whole day, and a month for its month."""
     sample = _sample(times, zone)
     for width in (Width(Fraction(12), "months"), Width(Fraction(1), "months")):
@@ -26,18 +24,18 @@ def covered_until(times: Times, zone: str | None) -> float:
     return max(float(from_local(sample[-1] + _resolution(sample), zone)), times[-1])
 
 
-def _resolution(times: Times) -> int:
+def _resolution(times: Floats) -> int:
     """The greatest whole number that divides every difference, or 0."""
     if np.any(times % 1):
         return 0
     return int(np.gcd.reduce((times - times[0]).astype(np.int64)))
 
 
-def _sample(times: Times, zone: str | None) -> Times:
+def _sample(times: Floats, zone: str | None) -> Floats:
     return np.unique(to_local(np.append(times[:: 1 + len(times) // 50_000], times[-1000:]), zone))
 
 
-def suitable_width(times: Times, axis: Axis, zone: str | None = None, whole: bool = False) -> Width:
+def suitable_width(times: Floats, axis: Axis, zone: str | None = None, whole: bool = False) -> Width:
     """The narrowest round width at which the events fill few enough windows, most of them in a row.
 
     Only windows with events count, so a long gap changes nothing. If each time is a `whole` window
@@ -53,7 +51,7 @@ def suitable_width(times: Times, axis: Axis, zone: str | None = None, whole: boo
     return width
 
 
-def _round_widths(times: Times, axis: Axis) -> Iterator[Width]:
+def _round_widths(times: Floats, axis: Axis) -> Iterator[Width]:
     span = times[-1] - times[0]
     if not span:
         yield Width.parse("1d" if axis == "dates" else 1, axis)

@@ -1,9 +1,8 @@
 """Strays: a few times that lie far outside the rest, such as a mistyped year or a 0 for "unknown"."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Times = NDArray[np.float64]
+from driftsim.streams.arrays import Floats
 
 SHARE = 0.05
 """Up to this share of the events may be strays, if they lie further from the rest than the rest is long."""
@@ -16,7 +15,7 @@ BUSY = 20
 """This many events, at times as close together as those of the rest, are activity and no accident."""
 
 
-def body(times: Times) -> slice:
+def body(times: Floats) -> slice:
     """Sorted times without their strays."""
     few = _few(len(times))
     # Each end is measured against a rest that no stray of the other end can stretch.
@@ -29,7 +28,7 @@ def _few(count: int) -> int:
     return int(SHARE * count) or int(count >= 10)
 
 
-def _last(times: Times, total: int) -> int:
+def _last(times: Floats, total: int) -> int:
     """How many of the last times are strays."""
     few, count = _few(total), len(times)
     if not few or times[0] == times[-few - 1]:

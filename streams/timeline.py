@@ -21,7 +21,8 @@ UNITS = {name: Fraction(size) for name, size in SECONDS.items()} | {
     name: Fraction(1, 1000**power) for power, name in enumerate(("ms", "us", "ns"), 1)
 }
 MONTHS = {"y": 12, "q": 3, "mo": 1}
-MEAN_MONTH = 365.2425 * DAY / 12
+YEAR = 365.2425 * DAY
+MEAN_MONTH = YEAR / 12
 FIRST_MONDAY = 4 * DAY
 # The years 1 to 9999, which is what ISO dates can spell.
 EARLIEST, LATEST = -62_135_596_800, 253_402_300_800
@@ -160,6 +161,11 @@ class Timeline:
 
     def moment(self, value: Moment, option: str, unit: float = 1.0) -> float:
         return moment(value, option, self.axis, unit, self.zone)
+
+    def check_every(self, every: Duration | None, unit: float) -> None:
+        """A model has fixed its windows, so another width cannot be honoured."""
+        if every is not None and Width.parse(every, self.axis, unit) != self.width:
+            raise DriftsimError(f"the model was trained with --every {self.every}, not {every}")
 
     def to_json(self) -> dict[str, Any]:
         zoned = {"zone": self.zone} if self.zone else {}

@@ -13,7 +13,7 @@ DAY = 86_400
 # pandas knows zones between 1678 and 2261. Times beyond take the offset at that end.
 _REACH = 9e9
 _FEW = 50
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @cache
@@ -36,7 +36,7 @@ def offsets(times: ArrayLike, name: str | None) -> NDArray[np.float64]:
         return np.full(times.shape, fixed.total_seconds())
     seconds = np.floor(np.nan_to_num(times).clip(-_REACH, _REACH)).astype(np.int64).ravel()
     if len(seconds) <= _FEW:
-        clocks = ((_EPOCH + timedelta(seconds=time)).astimezone(zone(name)) for time in seconds.tolist())
+        clocks = ((EPOCH + timedelta(seconds=time)).astimezone(zone(name)) for time in seconds.tolist())
         return np.reshape(
             [(clock.utcoffset() or timedelta()).total_seconds() for clock in clocks], times.shape
         )

@@ -1,6 +1,6 @@
 """Correctors side by side, on one model. No corrector is called from anywhere else."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -49,6 +49,13 @@ class CorrectorGroup:
     @property
     def failures(self) -> dict[str, str]:
         return {name: part.failure for name, stack in self._stacks.items() for part in stack if part.failure}
+
+    def shipped(self, asked: Sequence[Any] | Mapping[str, Any]) -> str:
+        """The one that answers questions: the first that was `asked` for, or `auto`, but never an oracle."""
+        if not asked:
+            return "auto"
+        yardstick = not isinstance(asked, Mapping) and asked[0] in ("none", "oracle")
+        return "none" if yardstick or self.names[1] in self.oracles else self.names[1]
 
     def parts(self, name: str) -> list[RunningCorrector]:
         return self._stacks[name]

@@ -9,6 +9,7 @@ from torch.nn.functional import linear
 from driftsim.models.generator.encoders import HistoryEncoder, PlaceEncoder, floats, seeded_layer
 from driftsim.models.generator.masking import Masking, any_order, sampler_order
 from driftsim.models.generator.protocols import OFF, ON
+from driftsim.models.weights import load_weights, weights_of
 from driftsim.streams.arrays import Arrays
 from driftsim.streams.tokens.context import Context
 from driftsim.streams.tokens.layout import Layout
@@ -93,11 +94,10 @@ class MaskedGenerator(nn.Module):
         return self.masked_loss(context, tokens, sampler_order(tokens, self.layout, rng))
 
     def to_arrays(self) -> Arrays:
-        weights = {name: value.cpu().numpy() for name, value in self.state_dict().items()}
-        return {"shape": np.array(self.shape), **weights}
+        return {"shape": np.array(self.shape), **weights_of(self)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "MaskedGenerator":
         generator = cls(*arrays["shape"].tolist(), by_place="encoder.place.weight" in arrays)
-        generator.load_state_dict({name: torch.tensor(arrays[name]) for name in generator.state_dict()})
+        load_weights(generator, arrays)
         return generator

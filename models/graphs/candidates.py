@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.models.graphs.shape import RETURNING, Shape, kinds_of
-from driftsim.models.graphs.sizes import Vector
 from driftsim.models.links.memory import GraphMemory
-from driftsim.streams.arrays import run_starts
+from driftsim.streams.arrays import Floats, run_starts, spread_draws
 from driftsim.streams.pairs import LOW, Numbers, pair_ends, pair_keys
 
-LogOdds = Callable[[Numbers], Vector]
+LogOdds = Callable[[Numbers], Floats]
 """A predictor's log odds of a link, for (n, 2) node numbers with -1 for a new node."""
 
 TIES, STRANGERS, NEIGHBOURS = 8, 3, 1
@@ -32,9 +31,9 @@ class Candidates:
     ends: Numbers
     """(n, 2) positions in `nodes`."""
     kinds: Numbers
-    log_odds: Vector
+    log_odds: Floats
     """Of an edge, whichever way it goes."""
-    weights: Vector
+    weights: Floats
     """How many pairs each stands for."""
 
 
@@ -77,12 +76,12 @@ def gather(
 @dataclass(frozen=True)
 class Shortlist:
     nodes: Numbers
-    stands_for: Vector
-    chances: Vector
+    stands_for: Floats
+    chances: Floats
     """With which each is drawn as an end."""
 
 
-def _chances(weights: Vector, count: float) -> Vector:
+def _chances(weights: Floats, count: float) -> Floats:
     """In proportion to the weights, but at most 1, with a sum of about `count`."""
     if len(weights) <= count:
         return np.ones(len(weights))
@@ -93,7 +92,7 @@ def _chances(weights: Vector, count: float) -> Vector:
 
 
 def _shortlist(
-    nodes: Numbers, busy: Vector, active: float, new: Numbers, rng: np.random.Generator
+    nodes: Numbers, busy: Floats, active: float, new: Numbers, rng: np.random.Generator
 ) -> Shortlist:
     chances = _chances(busy[nodes], SHORTLIST * active + 100)
     luck = rng.random(len(nodes)) / chances
@@ -107,8 +106,8 @@ def _shortlist(
 
 
 def _ties(
-    memory: GraphMemory, busy: Vector, count: float, rng: np.random.Generator
-) -> tuple[Numbers, Vector]:
+    memory: GraphMemory, busy: Floats, count: float, rng: np.random.Generator
+) -> tuple[Numbers, Floats]:
     """Keys of pairs that have linked, by how lately and by how busy their ends are, and their weights."""
     keys, roots = memory.pairs.keys, np.sqrt(busy, dtype=np.float32)
     ages = (memory.tick + 1 - memory.pair_activity.last[: len(keys)]).astype(np.float32)
@@ -121,7 +120,7 @@ def _ties(
 
 def _strangers(
     first: Shortlist, second: Shortlist, count: int, rng: np.random.Generator
-) -> tuple[Numbers, Vector]:
+) -> tuple[Numbers, Floats]:
     """Keys of any two shortlisted nodes, with repeats, and their weights."""
     one, other = (_ends(part, count, rng) for part in (first, second))
     draws = count * (1 + (first is second)) * first.chances[one] * second.chances[other]
@@ -142,5 +141,4 @@ def _neighbours(memory: GraphMemory, first: Shortlist, count: int, rng: np.rando
 
 def _ends(part: Shortlist, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """Each node comes as often as its chance says, give or take one."""
-    places = part.chances.cumsum().searchsorted((np.arange(count) + rng.random()) / count)
-    return rng.permutation(places.clip(max=len(part.nodes) - 1))
+    return rng.permutation(spread_draws(part.chances, count, rng.random()))

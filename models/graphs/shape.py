@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.models.graphs.sizes import Sizes, Vector
+from driftsim.models.graphs.sizes import Sizes
 from driftsim.models.graphs.triangles import count_triangles
 from driftsim.models.links.memory import GraphMemory
-from driftsim.streams.arrays import run_starts
+from driftsim.streams.arrays import Floats, run_starts
 from driftsim.streams.pairs import Numbers, pair_keys
 from driftsim.streams.snapshots import SIDES, Snapshot
 
@@ -30,7 +30,7 @@ class Shape:
     """For each side, the degrees of its active nodes, largest first."""
     newcomers: list[int]
     """For each side, how many of those nodes are new."""
-    kinds: Vector
+    kinds: Floats
     """How many edges are of each kind."""
     triangles: int
     mutual: float
@@ -70,7 +70,7 @@ class ShapeForecast:
     def usual_edges(self) -> float:
         return float(np.median([size for size, _ in self._degrees]))
 
-    def logs(self, index: int, in_tokens: Vector | None) -> Vector:
+    def logs(self, index: int, in_tokens: Floats | None) -> Floats:
         """The logarithms of 1 + the counts: from what a corrector expects in the tokens, and from the past.
 
         The mean of the two forecasts beats either. So they meet half-way, but the corrector yields little.
@@ -81,15 +81,15 @@ class ShapeForecast:
         aimed = self._cushioned(in_tokens) + ratios
         return aimed + ((own - aimed) / 2).clip(-YIELDED, YIELDED)
 
-    def varied_logs(self, index: int, rng: np.random.Generator) -> Vector:
+    def varied_logs(self, index: int, rng: np.random.Generator) -> Floats:
         """For a window any way ahead: the forecast from the past, with an error such as it has made."""
         return (self._sizes.expected(index) + self._sizes.past_error(rng))[: 2 + self._sides]
 
-    def shift(self, in_tokens: Vector, reference: Vector) -> Vector:
+    def shift(self, in_tokens: Floats, reference: Floats) -> Floats:
         """What to add to the logarithms, where the tokens hold this much in place of the reference."""
         return self._cushioned(in_tokens) - self._cushioned(reference)
 
-    def observe(self, snapshot: Snapshot, in_tokens: Vector) -> None:
+    def observe(self, snapshot: Snapshot, in_tokens: Floats) -> None:
         memory, edges = self._memory, snapshot.edges
         # Ids are in text order, which puts the sources first.
         cuts = [snapshot.nodes.searchsorted(SIDES[1])] * memory.bipartite
@@ -107,7 +107,7 @@ class ShapeForecast:
         new = [np.mean(memory.nodes.find(_some(ids)) < 0) for ids in np.split(snapshot.nodes, cuts)]
         self._nodes = DECAY * self._nodes + np.array([new, np.ones(self._sides)]) * counts[2:]
 
-    def shape(self, logs: Vector, rng: np.random.Generator) -> Shape | None:
+    def shape(self, logs: Floats, rng: np.random.Generator) -> Shape | None:
         """For the counts that have these logarithms. None if they leave no edge."""
         counts = np.expm1(logs).clip(0)
         if (edges := round(counts[0])) < 1:
@@ -133,10 +133,10 @@ class ShapeForecast:
         mutual = self._ways[0] / self._ways[1] - 1
         return Shape(degrees, newcomers.tolist(), kinds * edges / kinds.sum(), round(counts[1]), mutual)
 
-    def _cushioned(self, in_tokens: Vector) -> Vector:
+    def _cushioned(self, in_tokens: Floats) -> Floats:
         return np.log(in_tokens[[0, 1, 2, 2][: 2 + self._sides]] + CUSHION)
 
-    def _usual_degrees(self, side: int, nodes: int, edges: int) -> Vector:
+    def _usual_degrees(self, side: int, nodes: int, edges: int) -> Floats:
         """The mean, rank by rank, over recent snapshots. Those of a like size count most."""
         ranks, total, weights = np.linspace(0, 1, nodes + 1), np.zeros(nodes), 0.0
         for age, (size, curves) in enumerate(self._degrees):
@@ -158,7 +158,7 @@ def _curve(degrees: Numbers) -> Numbers:
     return np.array([corners, np.append(0, falling.cumsum())[corners]])
 
 
-def _room_for(edges: int, nodes: Vector) -> Numbers:
+def _room_for(edges: int, nodes: Floats) -> Numbers:
     """Each side's nodes: enough to hold the edges, and few enough for each to have one."""
     if len(nodes) == 1:
         return np.array([np.clip(round(nodes[0]), np.ceil(0.5 + np.sqrt(0.25 + 2 * edges)), 2 * edges)], int)
@@ -166,7 +166,7 @@ def _room_for(edges: int, nodes: Vector) -> Numbers:
     return np.ceil(nodes * max(1, np.sqrt(edges / nodes.prod()))).clip(max=edges).astype(int)
 
 
-def _whole(degrees: Vector, total: int, most: int) -> Numbers:
+def _whole(degrees: Floats, total: int, most: int) -> Numbers:
     """Whole degrees from 1 to `most` that add up to `total`, by stretching what each has above 1."""
     above = (degrees - 1).clip(0) + np.linspace(2e-3, 1e-3, len(degrees))
     low, high = 0.0, 1e3 * most

@@ -5,11 +5,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.streams.timeline import DAY
+from driftsim.streams.arrays import Floats
+from driftsim.streams.timeline import DAY, YEAR
 
-Vector = NDArray[np.float64]
-
-CYCLES = (DAY, 7 * DAY, 365.2425 * DAY)
+CYCLES = (DAY, 7 * DAY, YEAR)
 UNDATED = (2, 4, 7, 12, 24)
 """The seasons that are tried where the calendar suggests none, as in steps and years."""
 LONGEST = 2016
@@ -42,12 +41,12 @@ class Sizes:
         self._errors = np.zeros((KEPT_ERRORS, counts))
         self._seen = 0
 
-    def expected(self, index: int) -> Vector:
+    def expected(self, index: int) -> Floats:
         """The logarithms for a window that has events, however far ahead it is."""
         weights = np.exp(self._losses.min(0) - self._losses)
         return (weights * self._forecasts(index)).sum(0) / weights.sum(0)
 
-    def past_error(self, rng: np.random.Generator) -> Vector:
+    def past_error(self, rng: np.random.Generator) -> Floats:
         """One of the recent errors of `expected`, centred so that it adds no drift.
 
         The wildest are pulled in: they come from the stream's start or from a break, and would not recur.
@@ -58,7 +57,7 @@ class Sizes:
         errors = errors.clip(-limits, limits)
         return rng.choice(errors) - errors.mean(0)
 
-    def observe(self, index: int, logs: Vector) -> None:
+    def observe(self, index: int, logs: Floats) -> None:
         if not self._seen:
             self._levels[:] = logs
         self._errors[self._seen % KEPT_ERRORS] = logs - self.expected(index)
@@ -72,7 +71,7 @@ class Sizes:
         self._profiles[phases] += seasonal
         self._levels += self._rates * (gaps - seasonal)
 
-    def _forecasts(self, index: int) -> Vector:
+    def _forecasts(self, index: int) -> Floats:
         return self._levels + self._profiles[_phases(self._lengths, index)]
 
 

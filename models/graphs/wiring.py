@@ -6,7 +6,7 @@ from scipy.special import expit
 from driftsim.models.graphs.candidates import Candidates
 from driftsim.models.graphs.rewiring import Graph
 from driftsim.models.graphs.shape import KINDS, REPEATED, Shape
-from driftsim.models.graphs.sizes import Vector
+from driftsim.streams.arrays import Floats
 from driftsim.streams.pairs import Numbers
 
 ROUNDS = 7
@@ -36,7 +36,7 @@ def wire(candidates: Candidates, shape: Shape, temperature: float, rng: np.rando
     return graph.edges()
 
 
-def _take(ends: Numbers, kinds: Numbers, degrees: Numbers, quotas: Vector) -> list[int]:
+def _take(ends: Numbers, kinds: Numbers, degrees: Numbers, quotas: Floats) -> list[int]:
     """In order, each pair whose ends and kind have room. Then any kind but repeats may go over."""
     free, room, taken, waiting = degrees.tolist(), quotas.tolist(), [], list(range(len(ends)))
     for _ in range(2):
@@ -56,8 +56,8 @@ def _take(ends: Numbers, kinds: Numbers, degrees: Numbers, quotas: Vector) -> li
 
 
 def _fit(
-    candidates: Candidates, shape: Shape, merits: Vector, rng: np.random.Generator
-) -> tuple[Vector, Numbers]:
+    candidates: Candidates, shape: Shape, merits: Floats, rng: np.random.Generator
+) -> tuple[Floats, Numbers]:
     """Shift the merits by node and by kind until the best pairs have the shape. Also each node's degree."""
     first, second = np.ascontiguousarray(candidates.ends.T)
     kinds, count, merits = candidates.kinds, len(candidates.nodes), SHARPNESS * merits
@@ -78,7 +78,7 @@ def _fit(
     return merits, degrees
 
 
-def _ranked(candidates: Candidates, shape: Shape, expected: Vector) -> Numbers:
+def _ranked(candidates: Candidates, shape: Shape, expected: Floats) -> Numbers:
     """The shape's degrees, dealt out in order of the expected ones. Every new node gets one."""
     degrees, order = np.zeros(len(expected), np.int64), np.argsort(-expected)
     for side, (own, newcomers) in enumerate(zip(shape.degrees, shape.newcomers, strict=True)):

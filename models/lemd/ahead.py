@@ -13,9 +13,9 @@ from driftsim.models.links.scaling import UNUSED, Scaling
 from driftsim.streams.arrays import Arrays, prefixed, section
 from driftsim.streams.covariates import Covariates
 from driftsim.streams.snapshots import Snapshot
-from driftsim.streams.timeline import DAY, Timeline
+from driftsim.streams.timeline import DAY, YEAR, Timeline
 
-CYCLES = ((DAY, 3), (7 * DAY, 3), (365.2425 * DAY, 2))
+CYCLES = ((DAY, 3), (7 * DAY, 3), (YEAR, 2))
 """The seconds of each cycle, and how many harmonics describe it."""
 FEWEST_CYCLES = 3
 """Training must span a cycle this often. Otherwise its phase would only name the training windows."""

@@ -113,17 +113,28 @@ class Encoder(nn.Module):
         return Encoding(embeddings, messages, gate, batch.present)
 
     def penalty(self, encoding: Encoding, rng: np.random.Generator) -> Tensor:
-        """lambda_inv L_inv + lambda_cor L_cor."""
-        settings, without = self.settings, self.settings.lemd_without
-        rows = torch.from_numpy(rng.permutation(len(encoding.gate))[:REGULARISED_NODES])
-        sample = encoding.take(rows.to(encoding.gate.device))
-        total = sample.gate.new_zeros(())
-        if "invariance" not in without:
-            present = sample.present[..., None].float()
-            beyond = "extrapolation" not in without
-            variants = extrapolate(sample.messages, present, settings.lemd_counterfactuals, rng, beyond)
-            total = total + settings.lemd_invariance * invariance_loss(sample.gate, variants, present)
-        if "correlation" not in without:
-            parts = sample.causal[sample.present], sample.spurious[sample.present]
-            total = total + settings.lemd_correlation * correlation_loss(*parts)
-        return total
+        return penalty(encoding, self.settings, rng)
+
+
+def penalty(
+    encoding: Encoding, settings: LemdSettings, rng: np.random.Generator, relative: bool = False
+) -> Tensor:
+    """lambda_inv L_inv + lambda_cor L_cor.
+
+    If `relative`, L_inv is over the variance of the causal parts among the real messages. Smaller messages,
+    or a gate that closes everywhere, then lower both alike and so gain nothing.
+    """
+    rows = torch.from_numpy(rng.permutation(len(encoding.gate))[:REGULARISED_NODES])
+    sample, without = encoding.take(rows.to(encoding.gate.device)), settings.lemd_without
+    total = sample.gate.new_zeros(())
+    if "invariance" not in without:
+        present, beyond = sample.present[..., None].float(), "extrapolation" not in without
+        variants = extrapolate(sample.messages, present, settings.lemd_counterfactuals, rng, beyond)
+        spread = (
+            sample.causal[sample.present].var(dim=0, correction=0).sum().clamp_min(1e-8) if relative else 1
+        )
+        total = total + settings.lemd_invariance * (invariance_loss(sample.gate, variants, present) / spread)
+    if "correlation" not in without:
+        parts = sample.causal[sample.present], sample.spurious[sample.present]
+        total = total + settings.lemd_correlation * correlation_loss(*parts)
+    return total

@@ -11,7 +11,7 @@ from torch import Tensor
 from driftsim.models.lemd.link_inputs import LinkInputs, PairBatch
 from driftsim.models.links.memory import GraphMemory
 from driftsim.models.links.paths import two_steps
-from driftsim.streams.arrays import run_starts
+from driftsim.streams.arrays import run_starts, spread_draws
 from driftsim.streams.pairs import LOW, Numbers, pair_ends
 from driftsim.streams.snapshots import SIDES, Snapshot
 
@@ -70,7 +70,7 @@ class LinkExamples:
         )
 
     def draw(self, groups: int, rng: np.random.Generator, among: slice = slice(None)) -> Groups:
-        chosen = (among.start or 0) + _spread(self.chances[among], rng.random(groups))
+        chosen = (among.start or 0) + spread_draws(self.chances[among], groups, rng.random(groups))
         rows, weights = self.rows[chosen], self.weights[chosen]
         present, device = rows >= 0, self.pairs.ends.device
         pairs = self.pairs.take(torch.as_tensor(rows[present], device=device))
@@ -105,7 +105,7 @@ def link_examples(
     needed = (degrees + POSITIVES - 1) // POSITIVES
     expected = needed + as_source * max(ANY_SOURCE * needed.sum(), FEWEST_GROUPS)
     count = min(round(expected.sum()), max(limit, FEWEST_GROUPS))
-    sources = _spread(expected, np.full(count, rng.random()))
+    sources = spread_draws(expected, count, rng.random())
     positives = _positives(links, sources, degrees[sources], rng)
     targets, rates = _with_negatives(memory, sources, positives, as_target, rng)
 
@@ -150,12 +150,6 @@ def _anyone(busy: NDArray[np.float64], allowed: NDArray[np.bool_]) -> NDArray[np
     """Each node's chance in a draw from those allowed."""
     busy = (busy + 1e-9) * allowed
     return UNIFORM * allowed / allowed.sum() + (1 - UNIFORM) * busy / busy.sum()
-
-
-def _spread(chances: NDArray[np.number], offsets: NDArray[np.float64]) -> Numbers:
-    """A draw from each equal slice of the chances, at these offsets. That varies less than free draws do."""
-    totals, count = chances.cumsum(), len(offsets)
-    return totals.searchsorted((np.arange(count) + offsets) * (totals[-1] / count)).clip(max=len(totals) - 1)
 
 
 def _with_negatives(

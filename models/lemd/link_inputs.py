@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from driftsim.models.lemd.ahead import KnownAhead, Outlook, fit_outlook
@@ -16,11 +15,10 @@ from driftsim.models.links.features import NodeTable, contact_features
 from driftsim.models.links.marks import Marks
 from driftsim.models.links.memory import CONTACTS, GraphMemory
 from driftsim.models.links.traces import BARE, Traces, rhythms_within
-from driftsim.streams.arrays import Arrays, prefixed, section
+from driftsim.streams.arrays import Arrays, Ids, prefixed, section
 from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
-Ids = NDArray[np.object_]
 NO_ID = np.array([""], object)
 """Stands for any node not seen yet."""
 VOLUME_RATES = np.array([0.0, 0.7, 0.95])

@@ -13,6 +13,7 @@ from driftsim.models.lemd.link_network import LinkNetwork
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.lemd.training import MOST_WINDOWS, fit, share_out
 from driftsim.models.links.memory import GraphMemory
+from driftsim.models.weights import weights_of
 from driftsim.streams.arrays import Arrays, prefixed, window_rng
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
@@ -133,5 +134,4 @@ def train_links(samples: LinkSamples, settings: LemdSettings, *, seed: int, prog
         progress,
         LEAST_REFIT,
     )
-    weights = {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
-    return prefixed(weights, "network") | prefixed(samples.scales, "scales")
+    return prefixed(weights_of(network), "network") | prefixed(samples.scales, "scales")

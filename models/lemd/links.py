@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from driftsim.models.lemd.ahead import NOTHING, KnownAhead
 from driftsim.models.lemd.faithful.links import FaithfulLemd
 from driftsim.models.lemd.link_examples import LinkExamples, link_examples
-from driftsim.models.lemd.link_inputs import NO_ID, Ids, LinkInputs
+from driftsim.models.lemd.link_inputs import NO_ID, LinkInputs
 from driftsim.models.lemd.link_network import Ends, LinkNetwork
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.links.features import NodeTable
 from driftsim.models.links.memory import GraphMemory
-from driftsim.models.links.model import LinkModel, Scores
-from driftsim.streams.arrays import Arrays, section
+from driftsim.models.links.model import LinkModel
+from driftsim.models.weights import load_weights
+from driftsim.streams.arrays import Arrays, Floats, Ids, section
 from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
@@ -47,9 +48,7 @@ class Lemd(LinkModel):
         super().__init__(memory)
         self.inputs = LinkInputs(memory, section(weights, "scales"), ahead, settings, device)
         self.network = LinkNetwork(weights["network/columns"].tolist(), settings, np.random.default_rng(0))
-        self.network.load_state_dict(
-            {name: torch.tensor(a) for name, a in section(weights, "network").items()}
-        )
+        load_weights(self.network, section(weights, "network"))
         self.network.to(device)
         self._everyone: tuple[int, NodeTable] | None = None
         self._encoded: tuple[tuple[int, int], Ends] | None = None
@@ -71,20 +70,20 @@ class Lemd(LinkModel):
         """What `network.loss` can learn from a snapshot that has not been observed yet."""
         return link_examples(self.inputs, snapshot, ADAPTING_GROUPS, rng)
 
-    def score(self, pairs: NDArray[np.object_]) -> Scores:
+    def score(self, pairs: NDArray[np.object_]) -> Floats:
         ends, strangers = self.memory.nodes.find(pairs), NO_ID
         if self.inputs.outlook.uses_ids and (unseen := ends < 0).any():
             strangers, places = np.unique(pairs[unseen], return_inverse=True)
             ends[unseen] = len(self.memory.nodes) + places
         return self.score_with([], ends, strangers, NODES_A_PAIR)[0]
 
-    def score_numbers(self, ends: Numbers) -> Scores:
+    def score_numbers(self, ends: Numbers) -> Floats:
         return self.score_with([], ends)[0]
 
     @torch.inference_mode()
     def score_with(
         self, copies: "Sequence[Lemd]", ends: Numbers, strangers: Ids = NO_ID, nodes_a_pair: float = 0.5
-    ) -> Scores:
+    ) -> Floats:
         """(1 + copies, pairs) the scores of this predictor and of its copies, from the same features.
 
         How nodes are grouped changes the rounding. So the grouping depends on the question alone, and
@@ -101,7 +100,7 @@ class Lemd(LinkModel):
         scores[:, asked] = self._scores(models, np.stack(np.divmod(asked, size), axis=1), strangers, whole)
         return scores.take(cells, axis=1)
 
-    def _scores(self, models: "list[Lemd]", ends: Numbers, strangers: Ids, whole: bool) -> Scores:
+    def _scores(self, models: "list[Lemd]", ends: Numbers, strangers: Ids, whole: bool) -> Floats:
         scores = np.empty((len(models), len(ends)))
         at_once = whole or ends.size <= MOST_NODES or np.count_nonzero(np.bincount(ends.flat)) <= MOST_NODES
         for start in range(0, len(ends), size := max(1, len(ends)) if at_once else MOST_NODES // 2):

@@ -96,12 +96,6 @@ class GraphMemory:
         """The sum of 0.9^age over the windows in which each pair linked. The latest window's age is 0."""
         return self._decayed(*self._cells(ends))
 
-    def linked_pairs(self) -> tuple[Numbers, NDArray[np.int32]]:
-        """The (links, 2) ends of every remembered link, and the window in which it last linked."""
-        pairs, ways = np.nonzero(self.last_window[: len(self.pairs)] >= 0)
-        ends = pair_ends(self.pairs.keys[pairs])
-        return np.where(ways[:, None], ends[:, ::-1], ends), self.last_window[pairs, ways]
-
     def contacts(
         self, nodes: NDArray[np.integer], limit: int = CONTACTS
     ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.models.links.memory import GraphMemory
+from driftsim.streams.arrays import Floats
 from driftsim.streams.pairs import LOW, Numbers
 from driftsim.streams.snapshots import SIDES, Snapshot
-
-Scores = NDArray[np.float64]
 
 ALL_RANKED = 2000
 """Up to this many possible partners, all are scored."""
@@ -26,10 +25,10 @@ class LinkModel(ABC):
         self.memory.observe(snapshot)
 
     @abstractmethod
-    def score_numbers(self, ends: Numbers) -> Scores:
+    def score_numbers(self, ends: Numbers) -> Floats:
         """The scores of (n, 2) node numbers, with -1 for a node not seen yet."""
 
-    def score(self, pairs: NDArray[np.object_]) -> Scores:
+    def score(self, pairs: NDArray[np.object_]) -> Floats:
         """The scores of (n, 2) node ids."""
         return self.score_numbers(self.memory.nodes.find(pairs))
 

@@ -14,13 +14,13 @@ STEPS = (4, 6, 8)
 REACH = STEPS[0] * STEPS[1]
 _BITS = 1 << np.arange(64, dtype=np.uint64)
 
-Floats = NDArray[np.float32]
+Weights = NDArray[np.float32]
 
 
 class Lists:
     """Some nodes' lists of distinct other nodes, each member with a row of weights."""
 
-    def __init__(self, members: NDArray[np.int32], weights: Floats) -> None:
+    def __init__(self, members: NDArray[np.int32], weights: Weights) -> None:
         """`members` are padded with -1, and `weights` has a row for each true one, in order."""
         present = members >= 0
         self.sizes = present.sum(axis=1)
@@ -35,7 +35,7 @@ class Lists:
         """Lists whose signatures share no bit share no member."""
         np.bitwise_or.at(self.signature, owners, _BITS.take(true & 63))
 
-    def products(self, other: "Lists", first: Numbers, second: Numbers) -> Floats:
+    def products(self, other: "Lists", first: Numbers, second: Numbers) -> Weights:
         """For each own list and other's list, the sum over their common members of the product of weights."""
         asked = np.flatnonzero(self.signature.take(first) & other.signature.take(second))
         count, first, second = len(first), first.take(asked), second.take(asked)
@@ -68,7 +68,7 @@ class Paths:
         self._near = Lists(partners[:, : STEPS[2]], weights[near][:, [0, 1, 4]])
         self._reach = _reach(two_steps(memory, nodes, partners))
 
-    def between(self, first: Numbers, second: Numbers) -> tuple[Floats, Floats, Floats]:
+    def between(self, first: Numbers, second: Numbers) -> tuple[Weights, Weights, Weights]:
         """For pairs of rows: paths of length two, the cosines of the ends' ties, and paths of length three.
 
         Paths are counted plainly, with less weight on those through hubs, and by the strength of their ties.
@@ -93,7 +93,7 @@ def _reach(reached: NDArray[np.int32]) -> Lists:
     return Lists(np.where(fresh, reached, -1), counts.astype(np.float32)[:, None])
 
 
-def _totals(rows: Floats, sizes: Numbers) -> Floats:
+def _totals(rows: Weights, sizes: Numbers) -> Weights:
     """The sums of runs of rows. A sparse product is several times faster than `np.add.reduceat`."""
     starts = np.append(0, sizes.cumsum())
     return (

@@ -2,11 +2,17 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
-from driftsim.simulator.analysis.paired import GENERATOR, MEASURES, Ratio, log_ratio, window_errors
+from driftsim.simulator.analysis.paired import (
+    GENERATOR,
+    MEASURES,
+    Ratio,
+    log_ratio,
+    model_figures,
+    window_errors,
+)
 from driftsim.simulator.runs.result import Result
 from driftsim.simulator.terminal import number, paragraphs, table
 from driftsim.streams.errors import DriftsimError
@@ -32,7 +38,7 @@ class Comparison:
             [
                 f"{row.model}, {MEASURES[row.measure]}: {row.corrector}",
                 *(number(value, ".4g") for value in (row.first, row.second)),
-                *(number(None if pd.isna(v) else v, ".3f") for v in (row.ratio, row.low, row.high)),
+                *(number(v, ".3f") for v in (row.ratio, row.low, row.high)),
                 row.finding,
             ]
             for row in self.table.itertuples()
@@ -86,9 +92,7 @@ def _links(run: Result, starts: pd.Index) -> int:
 
 
 def _best(run: Result, model: str) -> str:
-    summary: Any = run.summary
-    own = summary if model == GENERATOR else summary["links"].get(model, {})
-    return (own.get("ranking") or {}).get("best", "none")
+    return (model_figures(run.summary, model).get("ranking") or {}).get("best", "none")
 
 
 def _differing(runs: list[Result], model: str) -> str:

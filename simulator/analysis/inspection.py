@@ -101,7 +101,7 @@ def _watched(windows: Windows, watch: Watch | None) -> Iterator[Snapshot]:
         yield snapshot
 
 
-def describe(found: dict[str, Any]) -> str:
+def inspection_text(found: dict[str, Any]) -> str:
     blocks = [
         paragraphs(
             [

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from driftsim.simulator.analysis.ranking import BARS
+from driftsim.simulator.analysis.ranking import can_deploy
 from driftsim.simulator.analysis.uncertainty import Mean
+from driftsim.streams.arrays import with_none
 
 if TYPE_CHECKING:
     from driftsim.simulator.runs.result import Result
@@ -71,7 +72,7 @@ def window_errors(result: "Result") -> pd.DataFrame:
 
 
 def errors_to_json(errors: pd.DataFrame) -> dict[str, Any]:
-    return errors.astype(object).where(errors.notna(), None).to_dict("tight")
+    return with_none(errors).to_dict("tight")
 
 
 def errors_from_json(stored: dict[str, Any]) -> pd.DataFrame:
@@ -81,11 +82,15 @@ def errors_from_json(stored: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(stored | {"index": index, "columns": columns}, "tight").astype(float)
 
 
+def model_figures(summary: Any, model: str) -> dict[str, Any]:
+    """The part of a summary that has this model's `correctors` and `ranking`."""
+    return summary if model == GENERATOR else summary["links"].get(model, {})
+
+
 def corrector_figures(summary: Any, model: str) -> dict[str, dict[str, Any]]:
-    own = summary if model == GENERATOR else summary["links"].get(model, {})
-    return own.get("correctors") or {}
+    return model_figures(summary, model).get("correctors") or {}
 
 
 def can_ship(summary: Any, model: str, corrector: str) -> bool:
     figures = corrector_figures(summary, model).get(corrector)
-    return figures is not None and (corrector == "none" or not any(map(figures.get, BARS)))
+    return figures is not None and can_deploy(corrector, figures)

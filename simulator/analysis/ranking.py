@@ -1,10 +1,10 @@
 """How correctors compare, for the summary, the metrics and the pages alike."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from numpy.typing import ArrayLike
 
 RANKING_LEVEL = 0.95
 MOST_ALIKE = 0.6
@@ -18,13 +18,9 @@ BARS = {
 """What keeps a corrector from being deployed, and how it is marked."""
 
 
-def deployable(correctors: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
-    """The squared error of each scored corrector that could be shipped. `none` always could."""
-    return {
-        name: figures["squared_error"]
-        for name, figures in correctors.items()
-        if figures.get("squared_error") is not None and (name == "none" or not any(map(figures.get, BARS)))
-    }
+def can_deploy(name: str, figures: Mapping[str, Any]) -> bool:
+    """`none` always can."""
+    return name == "none" or not any(map(figures.get, BARS))
 
 
 def oracle_share(error: float, none: float, oracle: float) -> float | None:
@@ -32,15 +28,20 @@ def oracle_share(error: float, none: float, oracle: float) -> float | None:
     return float((none - error) / (none - oracle)) if none > oracle else None
 
 
-def ranking(squared: "pd.DataFrame", correctors: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """The deployable corrector with the least squared error, and those a paired test cannot tell from it."""
+def ranking(
+    correctors: Mapping[str, Mapping[str, Any]], error: str, gaps: Callable[[str, str], "ArrayLike"]
+) -> dict[str, Any] | None:
+    """The deployable corrector with the least `error`, and those that a paired test cannot tell from it.
+
+    `gaps` gives how far one corrector is behind another in each window.
+    """
     from driftsim.simulator.analysis.uncertainty import Mean  # scipy, which `--help` must not load
 
-    names = deployable(correctors)
-    best = min(names, key=names.__getitem__)
-    # On the roots, or one or two bursts would be all that the test sees.
-    roots = squared**0.5
-    gaps = {name: Mean.of(roots[name] - roots[best], MOST_ALIKE) for name in names if name != best}
-    tied = [name for name, gap in gaps.items() if gap.interval(RANKING_LEVEL)[0] <= 0]
-    rivals = gaps or any(figures.get("worsens_brier") for figures in correctors.values())
+    names = [name for name, own in correctors.items() if own[error] is not None and can_deploy(name, own)]
+    if not names:
+        return None
+    best = min(names, key=lambda name: correctors[name][error])
+    others = [name for name in names if name != best]
+    tied = [name for name in others if Mean.of(gaps(name, best), MOST_ALIKE).interval(RANKING_LEVEL)[0] <= 0]
+    rivals = others or any(own.get("worsens_brier") for own in correctors.values())
     return {"best": best, "tied": tied, "recommended": best if rivals and not tied else None}

@@ -12,9 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from driftsim.simulator.analysis.compare import compare
+    from driftsim.streams.arrays import with_none
 
     found = compare(*args.runs)
-    rows = found.table.astype(object).where(found.table.notna(), None).to_dict("records")
+    rows = with_none(found.table).to_dict("records")
     print(
         json.dumps({"windows": found.windows, "notes": found.notes, "rows": rows}, indent=1)
         if args.json

@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     status = exit_status(args)
-    from driftsim.simulator.analysis.inspection import describe, inspect
+    from driftsim.simulator.analysis.inspection import inspect, inspection_text
 
     found = inspect(args.data, **given(args))
-    print(json.dumps(found, indent=1) if args.json else describe(found))
+    print(json.dumps(found, indent=1) if args.json else inspection_text(found))
     return status(found)

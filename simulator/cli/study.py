@@ -29,7 +29,7 @@ def main(args: argparse.Namespace) -> int:
     settings, workers = Settings.of(**given(args)), WorkerSettings(**given(args, WorkerSettings))
     asked = StudySettings(**given(args, StudySettings))
     from driftsim.simulator.studies.cells import Design
-    from driftsim.simulator.studies.studying import describe, study
+    from driftsim.simulator.studies.studying import study, study_text
 
     experiments = [name for name in EXPERIMENTS if name in (asked.experiment or EXPERIMENTS)]
     words = ["study", args.data, "--out", str(args.out), *["--quick"] * asked.quick]
@@ -41,5 +41,5 @@ def main(args: argparse.Namespace) -> int:
         else Design(Plan(), LemdPlan(), asked.early_split)
     )
     found = study(args.data, args.out, settings, design, experiments, workers, words)
-    print(f"\n{describe(found)}\n\nWritten to {args.out}; open study.html there.")
+    print(f"\n{study_text(found)}\n\nWritten to {args.out}; open study.html there.")
     return 1 if found["failures"] else 0

@@ -11,6 +11,7 @@ import pandas as pd
 
 from driftsim.simulator.analysis.change.detector import ChangeDetector
 from driftsim.simulator.analysis.paired import Ratio, errors_from_json, log_ratio
+from driftsim.simulator.analysis.verdict.costs import BASELINES
 from driftsim.simulator.decay.page import write_decay_page
 from driftsim.simulator.decay.policies import LEVEL, Ageing, policy_rows, schedules
 from driftsim.simulator.decay.settings import DecaySettings
@@ -30,7 +31,6 @@ MEASURE = "driftsim.simulator.decay.measuring:measure"
 OUTPUTS = {"decay.json": holding(rb'\{\s*"kind": "driftsim decay"'), "decay.html": is_page}
 SHORTEST_PERIOD = 3
 MOST_CHANGES = 4
-UNTRAINED = ("edgebank", "decayed_count")
 
 
 def decay(
@@ -60,7 +60,7 @@ def decay(
         "timeline": timeline.to_json(),
         "points": regular,
         "changes": changes,
-        "models": _models(results, regular, changes, {*UNTRAINED, *failures}),
+        "models": _models(results, regular, changes, {*BASELINES, *failures}),
         "failures": failures,
     }
     found["verdict"] = sentences(found)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from driftsim.simulator.engine.compute import computing
 from driftsim.simulator.engine.pipeline import Pipeline
 from driftsim.simulator.engine.setup import ALL_TASKS
-from driftsim.simulator.engine.shipping import Place, check_cut, lateness_in_time, load_model, recommended
+from driftsim.simulator.engine.shipping import Place, lateness_in_time, load_model, recommended
 from driftsim.simulator.engine.stopwatch import Stopwatch
 from driftsim.simulator.engine.task import Span
 from driftsim.simulator.metrics.server import Metrics, metrics_server
@@ -61,7 +61,7 @@ class Deployment:
             if given is not None or not options.get(f"{argument}s"):
                 options[f"{argument}s"] = recommended(model, argument) if given is None else given
         settings, delay = Settings.of(**{"quiet": True} | options), lateness_in_time(lateness, loaded)
-        check_cut(settings, loaded)
+        loaded.timeline.check_every(settings.cut.every, loaded.event_format.unit)
         with ExitStack() as stack:
             folder = None
             if out is not None:

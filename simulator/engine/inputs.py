@@ -13,7 +13,6 @@ from driftsim.streams.cutting import Stream, cut
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import Events
 from driftsim.streams.reading import read_events
-from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.settings import CutSettings
 from driftsim.streams.snapshots import Snapshot
 from driftsim.streams.synthetic.edges import EdgeProcess
@@ -62,8 +61,7 @@ def prepare(
         hold_out = HoldOut.fit(
             stream.events, settings.predictor_training, timeline.start(period.target), settings.common.seed
         )
-        written = events.format or EventFormat.plain(events.axis, events.bipartite)
-        framing = Framing(timeline, period, events.bipartite, hold_out, written)
+        framing = Framing(timeline, period, events.bipartite, hold_out, events.format)
     elif events.bipartite and not framing.bipartite:
         raise DriftsimError(f"{events.name} is read as bipartite, and the model was not")
     else:

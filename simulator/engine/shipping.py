@@ -12,10 +12,9 @@ from driftsim.simulator.runs.framing import Framing
 from driftsim.simulator.runs.model import Model
 from driftsim.simulator.runs.ownership import SUMMARY
 from driftsim.simulator.runs.result import load_summary
-from driftsim.simulator.settings import Settings
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.settings import Duration
-from driftsim.streams.timeline import UNITS, Width
+from driftsim.streams.timeline import Width
 
 Place = str | os.PathLike[str]
 
@@ -48,19 +47,8 @@ def lateness_in_time(lateness: Duration | None, framing: Framing) -> float:
     if not lateness or re.fullmatch(r"\s*0+\.?0*\s*[a-z]*\s*", str(lateness)):
         return 0.0
     try:
-        return _width(lateness, framing).length
+        return Width.parse(lateness, framing.timeline.axis, framing.event_format.unit).length
     except DriftsimError:
         raise DriftsimError(
             f"lateness {lateness!r} is no length of this stream's time: write 30min, 2h, 1d or a number"
         ) from None
-
-
-def check_cut(settings: Settings, framing: Framing) -> None:
-    """The model has fixed the windows, so another width cannot be honoured."""
-    if (every := settings.cut.every) is not None and _width(every, framing) != framing.timeline.width:
-        raise DriftsimError(f"the model was trained with --every {framing.timeline.every}, not {every}")
-
-
-def _width(duration: Duration, framing: Framing) -> Width:
-    unit = float(UNITS.get(framing.event_format.time_unit or "s", 1))
-    return Width.parse(duration, framing.timeline.axis, unit)

@@ -9,10 +9,10 @@ from driftsim.simulator.engine.deployment import Deployment
 from driftsim.simulator.engine.setup import check_inputs
 from driftsim.simulator.engine.shipping import lateness_in_time
 from driftsim.simulator.engine.stopwatch import Stopwatch
-from driftsim.simulator.live.event_intake import EventIntake
+from driftsim.simulator.live.event_feeder import EventFeeder
 from driftsim.simulator.live.stopping import stop_signals
 from driftsim.simulator.live.watchdog import watchdog
-from driftsim.simulator.live.window_intake import WindowIntake
+from driftsim.simulator.live.window_feeder import WindowFeeder
 from driftsim.simulator.metrics import metrics_server
 from driftsim.simulator.runs.fingerprint import fingerprint, input_files
 from driftsim.simulator.runs.folder import RunFolder
@@ -53,28 +53,28 @@ def serve(
             metrics.sources.append(dog.readings)
         deployment = Deployment.of(model, settings, folder, metrics, lateness=lateness, watch=watch)
         stack.callback(deployment.release)
-        intake = (EventIntake if options.events else WindowIntake)(deployment, broker, topic, options)
+        feeder = (EventFeeder if options.events else WindowFeeder)(deployment, broker, topic, options)
         if metrics:
-            metrics.sources.append(intake.readings)
+            metrics.sources.append(feeder.readings)
 
-        consumer = intake.consumer
+        consumer = feeder.consumer
         with stop_signals() as stop, closing(consumer.link):
             consumer.link.open()
             try:
-                intake.score(stop)
+                feeder.score(stop)
             except DriftsimError as error:
                 if not str(error).startswith("cannot write"):
                     raise
                 raise DriftsimError(
                     f"{error}. Nothing is lost: make room, and give the same command"
                 ) from None
-            over = intake.ended and not intake.holds_more
+            over = feeder.ended and not feeder.holds_more
             if over:
                 consumer.seal()
             words = _words(path, broker, topic, options)
-            deployment.about = About(f"{topic} on {broker}", words, **intake.account())
-            if intake.ended and not over:
-                intake.reopen()
+            deployment.about = About(f"{topic} on {broker}", words, **feeder.account())
+            if feeder.ended and not over:
+                feeder.reopen()
             # The journal outlives the summary, so that a restart can still release the publisher.
             result = deployment.finish(keep_journal=True)
             show(result)

@@ -26,6 +26,7 @@ from driftsim.simulator.metrics.readings import (
 from driftsim.simulator.metrics.totals import Totals, at_zero
 from driftsim.simulator.runs.ownership import CSV_TABLES
 from driftsim.simulator.runs.result import Result
+from driftsim.streams.arrays import with_none
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.marginals.increments import Increments
 from driftsim.streams.timeline import Timeline
@@ -79,7 +80,7 @@ def backfill(folder: Path, job: str, instance: str) -> Backfill:
 
 def _by_window(table: pd.DataFrame) -> Rows:
     rows: Rows = defaultdict(list)
-    for row in table.astype(object).where(table.notna(), None).to_dict("records"):
+    for row in with_none(table).to_dict("records"):
         rows[row["window"]].append(row)
     return dict(rows)
 

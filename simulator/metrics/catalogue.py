@@ -1,10 +1,12 @@
 """Every metric's name and meaning. A name that ends in `_total` is a counter, and any other a gauge."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from prometheus_client.metrics_core import Metric
 
 Series = tuple[str, tuple[tuple[str, str], ...]]
+Figures = Mapping[str, Any]
 Readings = dict[Series, float]
 
 PREFIX = "driftsim_"

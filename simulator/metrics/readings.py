@@ -1,15 +1,12 @@
 """A run's figures as readings. The live server and the backfill both go through here."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from driftsim.simulator.metrics.catalogue import HELP, Readings, series
+from driftsim.simulator.metrics.catalogue import HELP, Figures, Readings, series
 from driftsim.streams.timeline import Timeline
 from driftsim.streams.windower import COUNTS
 
 STATUSES = ("steady", "unknown", "changed")
-
-Figures = Mapping[str, Any]
 
 
 def gauges(subject: str, figures: Figures | None, **labels: str) -> Readings:

@@ -3,9 +3,8 @@
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
-from typing import Any
 
-from driftsim.simulator.metrics.catalogue import Readings, Series, series
+from driftsim.simulator.metrics.catalogue import Figures, Readings, Series, series
 
 ERRORS = ("marginal_error", "squared_error", "kl", "joint_error")
 BRIER = ("brier", "brier_marginals")
@@ -13,8 +12,6 @@ LINK_SUMS = ("links", "expected", "loss", "count_gap", "reciprocal_rank", "ranke
 NEGATIVES = ("random", "historical")
 SIZES = ("events", "edges", "nodes")
 RECENT = 10
-
-Figures = Mapping[str, Any]
 
 
 class Totals:

@@ -40,5 +40,5 @@ def framing_from_json(stored: dict[str, Any]) -> Framing:
         SourcePeriod(**{part: int(at) for part, at in stored["period"].items()}),
         bipartite,
         HoldOut(stored["hold_out"], clusters),
-        EventFormat.from_json(written) if written else EventFormat.plain(timeline.axis, bipartite),
+        EventFormat.from_json(written) if written else EventFormat(timeline.axis, bipartite),
     )

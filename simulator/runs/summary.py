@@ -73,20 +73,15 @@ def plain(value: Any) -> Any:
 def command(words: list[str], settings: Settings) -> str:
     """`words`, then the options that were given and shape the figures."""
     ignored = {name for group in UNRECORDED for name in vars(getattr(settings, group))}
-    for name, value in (
-        (name, plain(value)) for name, value in settings.given.items() if name not in ignored
-    ):
+    words = ["driftsim", *words]
+    for name in (name for name in settings.given if name not in ignored):
+        value = plain(settings.given[name])
         for item in value if isinstance(value, list) else [value]:
-            if item is not False:
-                text = str(item)
-                words = words + (
-                    [flag(name)]
-                    if item is True
-                    else [f"{flag(name)}={text}"]
-                    if text[:1] == "-"
-                    else [flag(name), text]
-                )
-    return shlex.join(["driftsim", *words])
+            if isinstance(item, bool):
+                words += [flag(name)] * item
+            else:
+                words += [f"{flag(name)}={item}"] if str(item).startswith("-") else [flag(name), str(item)]
+    return shlex.join(words)
 
 
 def summarise(

@@ -1,1 +1,1 @@
-"""The first paper's experiments, on any data set."""
+"""Both papers' experiments, on any data set."""

@@ -9,10 +9,11 @@ from driftsim.simulator.report.axes import Axis
 from driftsim.simulator.report.charts import Chart, Series
 from driftsim.simulator.report.pages import BLUE, GREY, RED
 from driftsim.simulator.studies import findings as found
-from driftsim.simulator.studies.figures import Drawn, Table, chart, level, lines, written
+from driftsim.simulator.studies.figures import Drawn, Table, chart, level, lines
 from driftsim.simulator.studies.findings import Curve
 from driftsim.simulator.studies.judging import Cells
 from driftsim.simulator.studies.plan import FAMILIES, SPLITS, Plan
+from driftsim.simulator.terminal import number
 
 LOSSES = {"training": ("training", GREY), "source": ("source, held out", BLUE), "target": ("target", RED)}
 PAPER_ERRORS = {"anchor": 0.088, "tta": 0.097, "tta+anchor": 0.098, "auto": np.nan, "oracle": 0.047}
@@ -50,9 +51,9 @@ def _training(cells: Cells, plan: Plan) -> Drawn:
                 [
                     name if family == "masked" else f"{family}, {name}",
                     f"{curve.tokens:,}",
-                    *(f"{written(exponent, '+.2f')} ({written(fit, '.2f')})" for exponent, _, fit in fits),
-                    written(np.nan if "control" in name else curve.drift_share, "z.0%"),
-                    written(ratio, ".2f"),
+                    *(f"{number(exponent, '+.2f')} ({number(fit, '.2f')})" for exponent, _, fit in fits),
+                    number(np.nan if "control" in name else curve.drift_share, "z.0%"),
+                    number(ratio, ".2f"),
                 ]
             )
     header = ["Split", "Tokens", "Target on training", "Source on training", "Target on source"]
@@ -81,7 +82,7 @@ def _trade(name: str, curve: Curve) -> Chart:
         series += [
             Series(label, colour, training, curve.mean(key), style="scatter"),
             Series(
-                f"exponent {written(exponent, '+.2f')}", colour, ends, factor * ends**exponent, style="dashed"
+                f"exponent {number(exponent, '+.2f')}", colour, ends, factor * ends**exponent, style="dashed"
             ),
         ]
     x, y = (
@@ -106,8 +107,8 @@ def _sampling(cells: Cells, plan: Plan) -> Drawn:
         [
             name,
             *(f"{errors['floors'][tokens]:.4f}" for tokens in found.TOKENS),
-            *(written(found.floor_ratio(errors, against), ".1f") for against in ("training", "source")),
-            written(found.spread(errors), ".0%"),
+            *(number(found.floor_ratio(errors, against), ".1f") for against in ("training", "source")),
+            number(found.spread(errors), ".0%"),
         ]
         for name, errors in _beside(stream, control).items()
     ]
@@ -137,9 +138,9 @@ def _correction(cells: Cells, plan: Plan) -> Drawn:
             lambda replay: [found.share(replay, f"anchor {k}") for k in plan.histories],
         ),
     ]
-    rows = [["paper", "-", *(written(error / PAPER_UNCORRECTED, ".2f") for error in PAPER_ERRORS.values())]]
+    rows = [["paper", "-", *(number(error / PAPER_UNCORRECTED, ".2f") for error in PAPER_ERRORS.values())]]
     rows += [
-        [name, str(own["windows"]), *(written(found.relative(own, other), ".2f") for other in PAPER_ERRORS)]
+        [name, str(own["windows"]), *(number(found.relative(own, other), ".2f") for other in PAPER_ERRORS)]
         for name, own in _beside(stream, control).items()
     ]
     header = ["Split", "Windows", *list(PAPER_ERRORS)[:-1], "oracle (sees the present)"]
@@ -168,7 +169,7 @@ def _increments(cells: Cells, plan: Plan) -> Drawn:
     body = [
         [
             str(row["count"]),
-            *(f"{written(row['stream'][k], '.2f')} ({written(row['control'][k], '.2f')})" for k in columns),
+            *(f"{number(row['stream'][k], '.2f')} ({number(row['control'][k], '.2f')})" for k in columns),
         ]
         for row in rows
     ]

@@ -108,10 +108,10 @@ def correction(
 ) -> dict[str, Any]:
     """One replay of this generator with every corrector, scored window by window as in `driftsim run`."""
     tta = f"tta(steps={plan.tta_steps},reset=True)"
-    lineup = {name: name for name in ("anchor", "auto")} | {"tta": tta, "tta+anchor": f"{tta}+anchor"}
-    lineup |= {f"oracle {strength}": f"oracle(strength={strength})" for strength in plan.strengths}
-    lineup |= {f"anchor {k}": f"anchor(k={k})" for k in plan.histories}
-    settings = Settings.of(**settings.given, correctors=lineup)
+    asked = {name: name for name in ("anchor", "auto")} | {"tta": tta, "tta+anchor": f"{tta}+anchor"}
+    asked |= {f"oracle {strength}": f"oracle(strength={strength})" for strength in plan.strengths}
+    asked |= {f"anchor {k}": f"anchor(k={k})" for k in plan.histories}
+    settings = Settings.of(**settings.given, correctors=asked)
     first = periods.prepared.framing.period.target
     model = replace(
         fit(periods.prepared, settings, tasks=()),

@@ -22,11 +22,6 @@ class Table:
 Drawn = tuple[list[Chart], list[Table]]
 
 
-def written(value: float | None, style: str) -> str:
-    """A dash stands for a figure that is undefined."""
-    return format(value, style) if value is not None and np.isfinite(value) else "-"
-
-
 def chart(title: str, x: Axis, series: list[Series], style: str = "", zero: bool = True) -> Chart:
     """On a linear scale that holds every line and band."""
     reaches = [np.array(edge, float, ndmin=1) for line in series for edge in line.band or [line.y]]

@@ -153,7 +153,7 @@ def headline(judged: list[dict[str, Any]]) -> list[str]:
     return sentences or ["No claim of either paper was tested."]
 
 
-def describe(found: dict[str, Any]) -> str:
+def study_text(found: dict[str, Any]) -> str:
     def figures(claim: dict[str, Any]) -> str:
         control = {name: f", control {text}" for name, text in claim["control"].items()}
         return (

@@ -1,15 +1,14 @@
 """Cheap forecasts of a window's marginals from earlier windows: the inputs of a linear predictor."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from driftsim.streams.arrays import Floats
 from driftsim.streams.marginals.seasons import LONGEST, SeasonFinder
 
 SPAN = 3 * LONGEST
 DECAYS = np.array([0.5, 0.8, 0.95])
 # Regressors whose names begin so are corrections around zero; the others are whole forecasts.
 TERMS = ("season", "covariate")
-Vector = NDArray[np.float64]
 
 
 class Past:
@@ -28,7 +27,7 @@ class Past:
         self._side = np.zeros((3, covariates))
         self.names = list(self.regressors(0, np.zeros(slots), np.zeros(covariates)))
 
-    def update(self, index: int, marginal: Vector, forecast: Vector, covariates: Vector) -> None:
+    def update(self, index: int, marginal: Floats, forecast: Floats, covariates: Floats) -> None:
         row = np.array([marginal, forecast])
         if not self.count:
             self._rows[:] = row
@@ -42,11 +41,11 @@ class Past:
         self.averages += rates[:, None, None] * (row - self.averages)
         self.seasons.update(index, marginal)
 
-    def lag(self, index: int, lag: int) -> Vector:
+    def lag(self, index: int, lag: int) -> Floats:
         """(2, D) the marginals `lag` windows before this one, and their forecast."""
         return self._rows[min(index - lag, self._index) % SPAN]
 
-    def regressors(self, index: int, forecast: Vector, covariates: Vector) -> dict[str, Vector]:
+    def regressors(self, index: int, forecast: Floats, covariates: Floats) -> dict[str, Floats]:
         """(D,) forecasts of window `index`, or terms of one, by name."""
         (last, last_forecast), (fast, middle, slow, mean) = self.lag(index, 1), self.averages
         terms = {
@@ -71,14 +70,14 @@ class Past:
         # Scaled by each slot's level, a covariate acts on all slots in proportion.
         return terms | {name: z * slow[0] for name, z in self.side(covariates).items()}
 
-    def side(self, covariates: Vector) -> dict[str, float]:
+    def side(self, covariates: Floats) -> dict[str, float]:
         """This window's covariates and the last one's, centred and within [-1, 1]."""
         before, usual, reach = self._side
         reach = np.maximum(reach, np.abs(covariates - usual)) + 1e-300
         scaled = (np.array([covariates, before]) - usual) / reach
         return {f"covariate {k} lag {lag}": float(z) for (lag, k), z in np.ndenumerate(scaled)}
 
-    def same_phase(self, index: int) -> tuple[Vector, Vector, Vector] | None:
+    def same_phase(self, index: int) -> tuple[Floats, Floats, Floats] | None:
         """Rows at this phase of the season: the last, their average, and that of the windows before them."""
         season = self.seasons.season or SPAN
         wanted = np.arange(index - season, index - SPAN + 1, -season)[:12]
@@ -91,7 +90,7 @@ class Past:
         )
         return self._rows[wanted[0] % SPAN], same, before
 
-    def _factors(self, index: int, forecast: Vector) -> dict[str, Vector]:
+    def _factors(self, index: int, forecast: Floats) -> dict[str, Floats]:
         """The forecast times each slot's own recent surprise, and times that of the middle slot."""
         rows = np.array([self.lag(index, 1), *self.averages[:3]])
         cushion = 0.1 * np.abs(self.averages[2, 1]) + 1e-300
@@ -99,7 +98,7 @@ class Past:
         own = {f"own factor {k}": forecast * factors[k] for k in (1, 2, 3)}
         return own | {f"shared factor {k}": forecast * np.median(factors[k]) for k in (0, 1)}
 
-    def _seasonal(self, index: int, forecast: Vector) -> dict[str, Vector]:
+    def _seasonal(self, index: int, forecast: Floats) -> dict[str, Floats]:
         names = ("season lag", "season mean", "season scale", "season one back")
         if not (rows := self.same_phase(index)):
             return dict.fromkeys(names, np.zeros_like(forecast))
@@ -108,7 +107,7 @@ class Past:
         return dict(zip(names, terms, strict=True))
 
 
-def ratio(observed: Vector, expected: Vector) -> Vector:
+def ratio(observed: Floats, expected: Floats) -> Floats:
     """Observed over expected, pulled towards 1 where both are small."""
     cushion = 0.05 * np.abs(expected).mean() + 1e-12
     return (np.abs(observed) + cushion) / (np.abs(expected) + cushion)

@@ -111,8 +111,8 @@ class Publisher:
             self._source, self._model = self._cut(cursor.model), cursor.model
         source = self._source
         assert source
-        wanted, safe, pulse = source.standing(cursor)
-        if last is None or pulse != source.standing(last).pulse or cursor.backlog or self._link.busy:
+        wanted, safe, pulse = source.progress(cursor)
+        if last is None or pulse != source.progress(last).pulse or cursor.backlog or self._link.busy:
             self._moved = now
         unheard = not cursor.ended and self._last_sent >= wanted and now - self._moved > LOST_AFTER
         if last is None or (cursor.model and not cursor.backlog) or unheard:

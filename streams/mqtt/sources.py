@@ -31,7 +31,7 @@ class Parcel(NamedTuple):
     """The memory that it takes at the other end."""
 
 
-class Standing(NamedTuple):
+class Progress(NamedTuple):
     wanted: int
     """The first place that the consumer lacks."""
     safe: int
@@ -52,7 +52,7 @@ class Source(Protocol):
     def places(self) -> range:
         """Those that count as progress. The end marker's is its `stop`."""
 
-    def standing(self, cursor: Cursor) -> Standing: ...
+    def progress(self, cursor: Cursor) -> Progress: ...
 
     def parcels(self, first: int, limit: int) -> Iterator[Parcel]:
         """From this place on, in messages of at most `limit` bytes."""
@@ -72,8 +72,8 @@ class WindowSource:
     unit = "window"
     ahead = 64
 
-    def standing(self, cursor: Cursor) -> Standing:
-        return Standing(cursor.window, cursor.scored, cursor.messages)
+    def progress(self, cursor: Cursor) -> Progress:
+        return Progress(cursor.window, cursor.scored, cursor.messages)
 
     def parcels(self, first: int, limit: int) -> Iterator[Parcel]:
         header = {"run": self.run, "every": self.timeline.every, "score_from": self.places.start}
@@ -131,9 +131,9 @@ class EventSource:
     def places(self) -> range:
         return range(len(self.order))
 
-    def standing(self, cursor: Cursor) -> Standing:
+    def progress(self, cursor: Cursor) -> Progress:
         taken = (cursor.senders or {}).get(self.run, 0)
-        return Standing(taken, taken, taken)
+        return Progress(taken, taken, taken)
 
     def parcels(self, first: int, limit: int) -> Iterator[Parcel]:
         batch = self.settings.batch

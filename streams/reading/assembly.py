@@ -30,7 +30,7 @@ from driftsim.streams.reading.table import Column, Table
 from driftsim.streams.reading.times import UNIX_FROM, Times, joined, parse_times
 from driftsim.streams.settings import ReadSettings
 from driftsim.streams.strays import body
-from driftsim.streams.timeline import UNITS, label, moment
+from driftsim.streams.timeline import label, moment
 from driftsim.streams.zones import zone
 
 _BLANK = "blank"
@@ -71,7 +71,7 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
         table.name,
         sides,
         axis=written.axis,
-        unit=float(UNITS.get(written.time_unit or "s", 1)),
+        unit=written.unit,
         settled=times.settled,
         whole=bool(table.generated),
         format=written,
@@ -164,8 +164,10 @@ def _times(table: Table, column: Column, given: EventFormat, known: EventFormat 
             times = parse_times(column, stored, table.delimiter)
             # Seconds that are taken for milliseconds all fall in January 1970.
             latest = np.fmax.reduce(times.values, initial=0)
-            scale = float(UNITS.get(times.format.time_unit or "s", 1))
-            if not latest < UNIX_FROM["s"] <= latest / scale / 10 or known.time_unit not in UNIX_FROM:
+            if (
+                not latest < UNIX_FROM["s"] <= latest / times.format.unit / 10
+                or known.time_unit not in UNIX_FROM
+            ):
                 return times
     with naming_the_cell(table.name, table):
         return parse_times(column, given, table.delimiter)

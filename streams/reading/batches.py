@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import zip_longest
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from driftsim.streams.arrays import frozen
+from driftsim.streams.arrays import Ids, frozen
 from driftsim.streams.columns import PER_EVENT
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.events import SELF_LOOP, Events
@@ -28,15 +28,12 @@ from driftsim.streams.reading.table import as_text, cell_text, plain_column
 from driftsim.streams.reading.times import UNIX_FROM, known_times
 from driftsim.streams.snapshots import SIDES
 from driftsim.streams.timeline import EARLIEST, LATEST, UNITS, moment
-from driftsim.streams.zones import zone
-
-Ids = NDArray[np.object_]
+from driftsim.streams.zones import EPOCH, zone
 
 FEW = 200
 """Up to this many cells, Python is quicker than a call to Arrow."""
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBERS = (int, float, np.int64, np.float64)
 
 
@@ -177,7 +174,7 @@ def _plain_time(cell: Any, format: EventFormat) -> float:
             cell = cell.to_pydatetime(warn=False)
         if type(cell) is datetime and not (cell.fold and cell.tzinfo is None):
             aware = cell if cell.tzinfo else cell.replace(tzinfo=zone(format.timezone))
-            return (aware - _EPOCH).total_seconds()
+            return (aware - EPOCH).total_seconds()
     raise ValueError
 
 

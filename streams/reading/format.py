@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from driftsim.streams.timeline import Axis
+from driftsim.streams.timeline import UNITS, Axis
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class EventFormat:
     list_marks: str = ""
     """What parts several targets in one cell, as a mail's recipients. Empty if a cell is one target."""
 
-    @classmethod
-    def plain(cls, axis: Axis = "dates", bipartite: bool = False) -> "EventFormat":
-        """For a model that recorded nothing more: each time has to speak for itself."""
-        return cls(axis, bipartite)
+    @property
+    def unit(self) -> float:
+        """What one of the file's own numbers is worth in seconds, or in steps: 0.001 for milliseconds."""
+        return float(UNITS.get(self.time_unit or "s", 1))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"time": list(self.time), "features": list(self.features)}

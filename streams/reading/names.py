@@ -20,7 +20,8 @@ _USERS = "user customer visitor reviewer member buyer student"
 _ITEMS = (
     "item movie film product book isbn asin song track artist game "
     "business merchant venue page genre subreddit token"
-)  # What two names such as start_station and end_station have in common, if they name nodes. Surest first.
+)
+# What two names such as start_station and end_station have in common, if they name nodes. Surest first.
 _KINDS = "(account|acct|iban|user|node|wallet|customer)"
 _PLACES = "(station|location|zone|airport|team|player|actor|subreddit|communityarea|host|email)"
 _STEMS = (

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from driftsim.streams.arrays import Floats
 from driftsim.streams.reading import names
 from driftsim.streams.reading.dates import ORDERS, Unreadable, parse_dates
 from driftsim.streams.reading.format import EventFormat
@@ -15,8 +16,6 @@ from driftsim.streams.reading.numbers import both_readings, finite, read_numbers
 from driftsim.streams.reading.table import Column, as_text, cast, distinct, empty_as_null, is_text
 from driftsim.streams.timeline import DAY, EARLIEST, LATEST, UNITS, plain
 from driftsim.streams.zones import from_local
-
-Values = NDArray[np.float64]
 
 YEARS = (1500, 2100)
 EXCEL_DAYS = (25_569, 55_153)
@@ -33,7 +32,7 @@ _COMPACT_DATE = r"(18|19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[
 
 @dataclass(frozen=True)
 class Times:
-    values: Values
+    values: Floats
     """NaN where a row has no time."""
     format: EventFormat
     """With the axis, the unit and the order of dates as the column has settled them."""
@@ -62,7 +61,7 @@ def parse_times(column: Column, given: EventFormat, delimiter: str = "") -> Time
     return _from_dates(column, dated) if (seconds := _typed(column, given)) is None else Times(seconds, dated)
 
 
-def known_times(column: Column, known: EventFormat) -> Values:
+def known_times(column: Column, known: EventFormat) -> Floats:
     """Later times of a stream whose format is known. No cell has a say in how another is read."""
     if pa.types.is_duration(column.type) and known.axis == "numbers":
         return _seconds(column)
@@ -109,7 +108,7 @@ def joined(columns: list[Column], titles: tuple[str, ...]) -> Column:
     return pc.replace_substring_regex(text, r"^-.*|.*--.*|^[\d-]+-( .*)?$|^ .*", "")
 
 
-def _as_numbers(column: Column, decimal: str | None, delimiter: str) -> Values | None:
+def _as_numbers(column: Column, decimal: str | None, delimiter: str) -> Floats | None:
     """The column as numbers, if most of its first cells are."""
     if not is_text(column):
         return None if pa.types.is_temporal(column.type) else read_numbers(column)
@@ -143,7 +142,7 @@ def _present(column: Column) -> Column:
     return pc.if_else(pc.match_substring_regex(texts, r"^(\D*$|0000-00-00)"), None, texts)
 
 
-def _by_arrow(column: Column, zone: str | None) -> Values | None:
+def _by_arrow(column: Column, zone: str | None) -> Floats | None:
     """ISO dates, which nearly every large file has."""
     for own in (None, "UTC") if is_text(column) else ():
         if (stamps := cast(empty_as_null(column), pa.timestamp("us", own))) is not None:
@@ -151,7 +150,7 @@ def _by_arrow(column: Column, zone: str | None) -> Values | None:
     return None
 
 
-def _typed(column: Column, given: EventFormat) -> Values | None:
+def _typed(column: Column, given: EventFormat) -> Floats | None:
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("ms"))
     if not pa.types.is_timestamp(column.type):
@@ -159,7 +158,7 @@ def _typed(column: Column, given: EventFormat) -> Values | None:
     return _in_calendar(from_local(_seconds(column), None if column.type.tz else given.timezone))
 
 
-def _seconds(column: Column) -> Values:
+def _seconds(column: Column) -> Floats:
     """To the microsecond, as text and `datetime` have them."""
     counts, unit = column.cast(pa.int64()), column.type.unit
     counts, unit = (pc.divide(counts, 1000), "us") if unit == "ns" else (counts, unit)
@@ -175,7 +174,7 @@ def _from_dates(column: Column, given: EventFormat, alone: bool = False) -> Time
     return Times(_in_calendar(seconds)[codes], replace(given, date_format=dates.date_format), dates.settled)
 
 
-def _from_numbers(values: Values, given: EventFormat) -> Times:
+def _from_numbers(values: Floats, given: EventFormat) -> Times:
     unit = given.time_unit or _unit_shown(values)
     if unit in ("y", "step"):
         return Times(values, replace(given, axis="years" if unit == "y" else "numbers", time_unit=unit))
@@ -195,7 +194,7 @@ def _from_numbers(values: Values, given: EventFormat) -> Times:
     return Times(_in_calendar(seconds, values), replace(given, axis="dates", time_unit=unit))
 
 
-def _unit_shown(values: Values) -> str:
+def _unit_shown(values: Floats) -> str:
     """A unit, or the format of dates such as 20010514."""
     # 0 and -1 often stand for an unknown time, and say nothing of the unit.
     real = values if values.min(initial=1) > 0 else values[(values != 0) & (values != -1) & ~np.isnan(values)]
@@ -225,7 +224,7 @@ def _unit_shown(values: Values) -> str:
     )
 
 
-def _in_calendar(seconds: Values, written: Values | None = None) -> Values:
+def _in_calendar(seconds: Floats, written: Floats | None = None) -> Floats:
     if np.fmin.reduce(seconds, initial=0) < EARLIEST or np.fmax.reduce(seconds, initial=0) >= LATEST:
         value = (seconds if written is None else written)[np.nanargmax(np.abs(seconds))]
         raise Unreadable(plain(value), "is outside the years 1 to 9999: see --time-unit")

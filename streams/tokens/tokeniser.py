@@ -15,7 +15,7 @@ from driftsim.streams.timeline import Timeline
 from driftsim.streams.tokens.adjacency import Adjacency
 from driftsim.streams.tokens.context import NEEDS_EVENTS, PLACE_INPUTS, Context, pool_features
 from driftsim.streams.tokens.layout import Layout
-from driftsim.streams.tokens.seating import link_bits, seat, slots
+from driftsim.streams.tokens.places import fill_places, link_bits, slots
 from driftsim.streams.tokens.settings import TokenSettings
 from driftsim.streams.tokens.traces import PAIR, NodeTraces, edge_traces, filled_share
 
@@ -101,7 +101,7 @@ class Tokeniser:
             coverage.ends, coverage.reached = coverage.ends + len(now), coverage.reached + self._reached(now)
         if pool is not None and len(now):
             by_id = np.sort(owners | others)
-            places, presence = seat(pool.places, by_id >> 32, numbers.take(by_id & LOW))
+            places, presence = fill_places(pool.places, by_id >> 32, numbers.take(by_id & LOW))
             tokens = slots(
                 self.layout, presence, link_bits(self.layout, places, presence, now, len(self._nodes))
             )
@@ -208,8 +208,8 @@ class Tokeniser:
         rows = np.arange(len(centres)).repeat(degrees)
         strengths = rows << self.settings.history | self._rank_of_bits.take(bits)
         order = (strengths * (len(self._nodes) + 1) + self._id_ranks(contacts)).argsort()
-        firsts, seated = degrees.cumsum() - degrees, np.minimum(degrees, self.settings.roster_contacts)
-        order, cells = order[spans(firsts, seated)], spans(np.arange(1, len(centres) * nodes, nodes), seated)
+        firsts, placed = degrees.cumsum() - degrees, np.minimum(degrees, self.settings.roster_contacts)
+        order, cells = order[spans(firsts, placed)], spans(np.arange(1, len(centres) * nodes, nodes), placed)
         places, presence = np.full((len(centres), nodes), -1), np.zeros((len(centres), nodes), np.uint16)
         pair_rows = places.copy()
         places[:, 0], presence[:, 0] = centres, np.bitwise_or.reduceat(bits, firsts)

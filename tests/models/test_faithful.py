@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 import torch
 
-from driftsim.models.lemd.encoder import Encoding
+from driftsim.models.lemd.encoder import Encoding, penalty
 from driftsim.models.lemd.environment import Environment
-from driftsim.models.lemd.faithful.encoder import FaithfulEncoder, relative_invariance
+from driftsim.models.lemd.faithful.encoder import FaithfulEncoder
 from driftsim.models.lemd.faithful.subgraph import Subgraph
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.simulator import Deployment, replay, train
@@ -41,11 +41,12 @@ def test_the_invariance_loss_falls_by_choosing_steady_coordinates_and_not_by_shr
     rng = np.random.default_rng(0)
     # Only the first coordinate's mean differs from node to node.
     messages = rng.normal(size=(50, 40, 2)) + rng.normal(size=(50, 1, 1)) * [3, 0]
+    settings = LemdSettings(lemd_counterfactuals=8, lemd_without=("correlation",))
 
     def loss(scale, gate):
         values = torch.tensor(scale * messages, dtype=torch.float32)
         sample = Encoding(values[:, 0], values, torch.tensor(gate).expand(50, 40, 2), torch.ones(50, 40) > 0)
-        return float(relative_invariance(sample, 8, np.random.default_rng(1), True))
+        return float(penalty(sample, settings, np.random.default_rng(1), relative=True))
 
     usual = loss(1, [0.5, 0.5])
     assert [loss(0.05, [0.5, 0.5]), loss(1, [0.01, 0.01])] == pytest.approx([usual] * 2, rel=1e-3)

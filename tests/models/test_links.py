@@ -126,7 +126,6 @@ def test_a_directed_memory_tells_the_two_ways_apart(windows):
     assert memory.last_linked(memory.nodes.find(pairs)).tolist() == [max(i, default=-1) for i in linked]
     counts = [sum(0.9 ** (len(windows) - 1 - index) for index in indexes) for indexes in linked]
     assert DecayedCount(memory).score(pairs) == pytest.approx(counts)
-    assert set(map(tuple, memory.nodes.ids[memory.linked_pairs()[0]])) == set().union(*windows)
 
 
 def test_traces_are_decayed_sums_over_the_events_of_each_direction():

@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from driftsim.models.lemd.encoder import REGULARISED_NODES, Encoding
+from driftsim.models.lemd.encoder import Encoding, penalty
 from driftsim.models.lemd.faithful.subgraph import Subgraph
 from driftsim.models.lemd.gate import EvolvingGate
 from driftsim.models.lemd.layers import Dense, Standardise
-from driftsim.models.lemd.regularisers import correlation_loss, extrapolate, invariance_loss
 from driftsim.models.lemd.settings import LemdSettings
 
 
@@ -73,31 +72,5 @@ class FaithfulEncoder(nn.Module):
         return first, self.near(first.embeddings, senders, ties, graph.environments)
 
     def penalty(self, hops: Sequence[Encoding], rng: np.random.Generator) -> Tensor:
-        """lambda_inv L_inv + lambda_cor L_cor, estimated on some nodes of one hop."""
-        settings, without = self.settings, self.settings.lemd_without
-        encoding = hops[int(rng.integers(len(hops)))]
-        total = encoding.gate.new_zeros(())
-        if {"invariance", "correlation"} <= set(without):
-            return total
-        rows = torch.from_numpy(rng.permutation(len(encoding.gate))[:REGULARISED_NODES])
-        sample = encoding.take(rows.to(encoding.gate.device))
-        if "invariance" not in without:
-            loss = relative_invariance(
-                sample, settings.lemd_counterfactuals, rng, "extrapolation" not in without
-            )
-            total = total + settings.lemd_invariance * loss
-        if "correlation" not in without:
-            parts = sample.causal[sample.present], sample.spurious[sample.present]
-            total = total + settings.lemd_correlation * correlation_loss(*parts)
-        return total
-
-
-def relative_invariance(sample: Encoding, count: int, rng: np.random.Generator, beyond: bool) -> Tensor:
-    """L_inv over the variance of the causal parts among the real messages.
-
-    Smaller messages, or a gate that closes everywhere, lower both alike and so gain nothing.
-    """
-    present = sample.present[..., None].float()
-    variants = extrapolate(sample.messages, present, count, rng, beyond)
-    spread = sample.causal[sample.present].var(dim=0, correction=0).sum()
-    return invariance_loss(sample.gate, variants, present) / spread.clamp_min(1e-8)
+        """Estimated on some nodes of one hop."""
+        return penalty(hops[int(rng.integers(len(hops)))], self.settings, rng, relative=True)

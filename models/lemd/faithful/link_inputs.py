@@ -11,11 +11,11 @@ from torch import Tensor
 from driftsim.models.lemd.ahead import KnownAhead, Outlook
 from driftsim.models.lemd.environment import Environment
 from driftsim.models.lemd.faithful.subgraph import Subgraph
-from driftsim.models.lemd.link_inputs import NO_ID, Ids
+from driftsim.models.lemd.link_inputs import NO_ID
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.links.features import Features, node_features
 from driftsim.models.links.memory import GraphMemory
-from driftsim.streams.arrays import Arrays
+from driftsim.streams.arrays import Arrays, Ids
 from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 

@@ -13,6 +13,7 @@ from driftsim.models.lemd.faithful.links import FaithfulLinks
 from driftsim.models.lemd.faithful.training import MOST_BATCHES, Batches, fit_batches
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.links.memory import GraphMemory
+from driftsim.models.weights import weights_of
 from driftsim.streams.arrays import Arrays, prefixed, window_rng
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
@@ -76,8 +77,7 @@ def train_network(
 
 
 def to_weights(network: FaithfulLinks, source: SourceWindows) -> Arrays:
-    weights = {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
-    return prefixed(weights, "network") | prefixed(source.outlook, "outlook")
+    return prefixed(weights_of(network), "network") | prefixed(source.outlook, "outlook")
 
 
 def train_faithful(

@@ -11,11 +11,12 @@ from driftsim.models.lemd.encoder import Encoding
 from driftsim.models.lemd.faithful.encoder import FaithfulEncoder
 from driftsim.models.lemd.faithful.link_inputs import FaithfulInputs, LinkWindow
 from driftsim.models.lemd.layers import Dense
-from driftsim.models.lemd.link_inputs import NO_ID, Ids
+from driftsim.models.lemd.link_inputs import NO_ID
 from driftsim.models.lemd.settings import LemdSettings
 from driftsim.models.links.memory import GraphMemory
-from driftsim.models.links.model import LinkModel, Scores
-from driftsim.streams.arrays import Arrays, section
+from driftsim.models.links.model import LinkModel
+from driftsim.models.weights import load_weights
+from driftsim.streams.arrays import Arrays, Floats, Ids, section
 from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot
 
@@ -68,7 +69,7 @@ class FaithfulLemd(LinkModel):
         super().__init__(memory)
         self.inputs = FaithfulInputs(memory, section(weights, "outlook"), ahead, settings, device)
         self.network = FaithfulLinks(weights["network/shape"].tolist(), settings, np.random.default_rng(0))
-        self.network.load_state_dict({n: torch.tensor(a) for n, a in section(weights, "network").items()})
+        load_weights(self.network, section(weights, "network"))
         self.network.to(device)
 
     def observe(self, snapshot: Snapshot) -> None:
@@ -78,17 +79,17 @@ class FaithfulLemd(LinkModel):
     def missing(self) -> tuple[str, ...]:
         return tuple(self.inputs.outlook.lacking)
 
-    def score(self, pairs: NDArray[np.object_]) -> Scores:
+    def score(self, pairs: NDArray[np.object_]) -> Floats:
         ends = self.memory.nodes.find(pairs)
         strangers, places = np.unique(pairs[ends < 0], return_inverse=True)
         ends[ends < 0] = len(self.memory.nodes) + places
         return self._score(ends, strangers)
 
-    def score_numbers(self, ends: Numbers) -> Scores:
+    def score_numbers(self, ends: Numbers) -> Floats:
         return self._score(np.where(ends < 0, len(self.memory.nodes), ends), NO_ID)
 
     @torch.inference_mode()
-    def _score(self, ends: Numbers, strangers: Ids) -> Scores:
+    def _score(self, ends: Numbers, strangers: Ids) -> Floats:
         if not len(ends):
             return np.empty(0)
         nodes, rows = np.unique(ends, return_inverse=True)

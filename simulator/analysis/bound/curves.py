@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.simulator.analysis.uncertainty import Mean
+from driftsim.streams.arrays import Floats
 
 KEPT = 320
 FEWEST = 30
@@ -27,7 +28,6 @@ SEVERAL_LAGS: tuple[Shape, ...] = (
 RIDGE = 0.01
 # A uniform cubic B-spline's four pieces, as coefficients of 1, u, u^2 and u^3.
 PIECES = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
-Table = NDArray[np.float64]
 
 
 class Curves:
@@ -36,13 +36,13 @@ class Curves:
     def __init__(self) -> None:
         self.ratio = 1.0
         """What the curves left unexplained at the last review, over what the linear fits left."""
-        self._rows: deque[Table] = deque(maxlen=KEPT)
+        self._rows: deque[Floats] = deque(maxlen=KEPT)
         self._counted: deque[bool] = deque(maxlen=KEPT)
         """Which rows the bound covers, and `_settled` does not yet."""
         self._settled, self._due = 0.0, 0
 
     def add(
-        self, marginal: Table, lags: list[Table], others: dict[str, Table], weights: Table, counted: bool
+        self, marginal: Floats, lags: list[Floats], others: dict[str, Floats], weights: Floats, counted: bool
     ) -> None:
         self._rows.append(
             np.array([weights, marginal, *lags, *(others[name] for name in INPUTS[len(LAGS) :])])
@@ -66,7 +66,7 @@ class Curves:
             self._settled, self._counted = self.ratio * windows * linear, deque([False] * len(counted), KEPT)
 
 
-def _search(rows: Table) -> Shape | None:
+def _search(rows: Floats) -> Shape | None:
     """The best shape on the slots that vary most, if it predicts left-out windows better than a line does."""
     slots = np.argsort(-rows[1].std(1) * rows[0, :, -1], kind="stable")[:SEARCHED_SLOTS]
     straight = _fit(rows, (), slots)[1]
@@ -84,7 +84,7 @@ def _search(rows: Table) -> Shape | None:
     return None if no_better else shape
 
 
-def _fit(rows: Table, shape: Shape, slots: NDArray[np.int64] | slice) -> tuple[Table, Table]:
+def _fit(rows: Floats, shape: Shape, slots: NDArray[np.int64] | slice) -> tuple[Floats, Floats]:
     """By window: the residual times that of a fit without the window, and the square of the latter."""
     weights, output, *inputs = rows[:, slots]
     level = np.broadcast_to(rows[0, :, -1] @ rows[2], output.shape)
@@ -102,16 +102,16 @@ def _fit(rows: Table, shape: Shape, slots: NDArray[np.int64] | slice) -> tuple[T
     return (residuals * left_out).mean(0), (left_out**2).mean(0)
 
 
-def _products(first: Table, second: Table) -> Table:
+def _products(first: Floats, second: Floats) -> Floats:
     return (first[..., None] * second[..., None, :]).reshape(*first.shape[:2], -1)
 
 
-def _unit(values: Table) -> Table:
+def _unit(values: Floats) -> Floats:
     """Each row stretched to fill [0, 1]."""
     return (values - values.min(1, keepdims=True)) / (np.ptp(values, axis=1, keepdims=True) + 1e-300)
 
 
-def _spline(values: Table, size: int) -> Table:
+def _spline(values: Floats, size: int) -> Floats:
     """The `size` cubic B-splines over [0, 1], along a new last axis."""
     cell = np.minimum((values * (size - 3)).astype(int), size - 4)
     within = values * (size - 3) - cell

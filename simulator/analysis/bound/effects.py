@@ -7,8 +7,9 @@ those of the fit in hindsight. A window that only starts a mean gives zeros, and
 import numpy as np
 from numpy.typing import NDArray
 
+from driftsim.streams.arrays import Floats
+
 SEASONS = np.array([*range(2, 32), 48, 52, 96, 168])
-Columns = NDArray[np.float64]
 
 
 class Means:
@@ -18,7 +19,7 @@ class Means:
         self._periods, self._offsets = periods, np.cumsum(periods) - periods
         self._means, self._counts = np.zeros((periods.sum(), *shape)), np.zeros(periods.sum())
 
-    def remove(self, index: int, columns: Columns) -> tuple[Columns, NDArray[np.bool_]]:
+    def remove(self, index: int, columns: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         phases = self._offsets + index % self._periods
         counts = self._counts[phases, None, None]
         gaps = columns - self._means[phases]
@@ -35,7 +36,7 @@ class Levels(Means):
         super().__init__(np.array([1]), shape)
         self._typical, self._seen = 0.0, 0
 
-    def remove(self, index: int, columns: Columns) -> tuple[Columns, NDArray[np.bool_]]:
+    def remove(self, index: int, columns: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         gaps, counted = super().remove(index, columns)
         # The median, so that a jump has to move most slots and not just the busiest.
         size = float(np.median(gaps[0, :, 0] ** 2))
@@ -54,7 +55,7 @@ class Trends:
         self._moments, self._sums = np.zeros((2, 2)), np.zeros((2, *shape))
         self._origin: int | None = None
 
-    def remove(self, index: int, columns: Columns) -> tuple[Columns, NDArray[np.bool_]]:
+    def remove(self, index: int, columns: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         self._origin = index if self._origin is None else self._origin
         time, gaps = np.array([1.0, index - self._origin]), np.zeros_like(columns)
         counted = self._moments[0, 0] >= 2

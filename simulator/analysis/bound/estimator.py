@@ -10,6 +10,7 @@ from driftsim.simulator.analysis.bound.curves import LAGS, Curves
 from driftsim.simulator.analysis.bound.effects import SEASONS, Levels, Means, Trends
 from driftsim.simulator.analysis.bound.foresight import Foresight, measure
 from driftsim.simulator.analysis.uncertainty import Mean
+from driftsim.streams.arrays import Floats
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.marginals.past import Past
 from driftsim.streams.marginals.spread import Spread
@@ -20,7 +21,6 @@ CURVE_DOUBT = 0.1
 """How far a curve's figure may be off, as a logarithm, beyond the spread between windows."""
 # Beside a mean fitted in hindsight, a slow average would tell which side of it the later windows lie.
 SHORT_MEMORY = ("lag 1", "lag 2", "forecast", "forecast lag")
-Vector = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Columns:
     known: NDArray[np.float64]
     """The marginal, then the regressors, of which the first is the last marginal."""
     outputs: NDArray[np.float64]
-    weights: Vector
+    weights: Floats
     counted: bool
 
 
@@ -69,9 +69,9 @@ class BoundEstimator:
     def update(
         self,
         index: int,
-        marginal: Vector,
-        forecast: Vector,
-        covariates: Vector,
+        marginal: Floats,
+        forecast: Floats,
+        covariates: Floats,
         probes: ArrayLike = (),
         counted: bool = True,
     ) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, xlogy
 
-from driftsim.simulator.analysis.change.memory import Floats
+from driftsim.streams.arrays import Floats
 
 FEWEST_EVENTS, FEWEST_ERRORS = 10, 5
 LEAST_FACTOR, LEAST_ERROR = 1.25, 0.05
@@ -81,7 +81,7 @@ def error(errors: Floats, scored: Floats, late: NDArray[np.bool_]) -> Contrast:
 
 
 def _typical(moves: Floats, still: float) -> float:
-    """The median move. Standing `still` has a vote, so that of two groups, the one that moved is named."""
+    """The median move. Progress `still` has a vote, so that of two groups, the one that moved is named."""
     return float(np.median([*moves, still]))
 
 

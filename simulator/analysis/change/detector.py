@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftsim.simulator.analysis.change.measuring import SHOWN, Meter, hashed
-from driftsim.simulator.analysis.change.memory import Floats, Horizon, Keys
+from driftsim.simulator.analysis.change.memory import Horizon, Keys
 from driftsim.simulator.analysis.change.scan import FEWEST_BEFORE, LASTING, RECENT, Dates, Scan
 from driftsim.simulator.analysis.change.signals import COLUMNS, COUNTS, NEEDED
+from driftsim.streams.arrays import Floats
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 from driftsim.streams.timeline import Timeline
 

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from driftsim.simulator.analysis.change.memory import Floats
-from driftsim.streams.arrays import window_rng
+from driftsim.streams.arrays import Floats, window_rng
 from driftsim.streams.snapshots import Snapshot
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.simulator.analysis.change.memory import Floats, Keys
-from driftsim.streams.arrays import run_starts
+from driftsim.simulator.analysis.change.memory import Keys
+from driftsim.streams.arrays import Floats, run_starts
 
 EVENTS, ERROR, SCORED = range(3)
 MOST_KEPT, MOST_WAITING = 20_000, 1_000_000

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from driftsim.models.graphs.triangles import count_triangles
 from driftsim.simulator.analysis.change.features import FeatureMeter
-from driftsim.simulator.analysis.change.memory import FEWEST_KEPT, Floats, Horizon, Keys, Memory
+from driftsim.simulator.analysis.change.memory import FEWEST_KEPT, Horizon, Keys, Memory
 from driftsim.simulator.analysis.change.signals import CATEGORY, COLUMNS, COUNTS, NAMES, WATCHED_CATEGORIES
+from driftsim.streams.arrays import Floats
 from driftsim.streams.columns import EventColumns
 from driftsim.streams.snapshots import Snapshot
 

@@ -7,10 +7,9 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
-from driftsim.streams.arrays import run_starts
+from driftsim.streams.arrays import Floats, run_starts
 
 Keys = NDArray[np.uint64]
-Floats = NDArray[np.float64]
 
 MOST_KEYS = 2048
 """Of one window. Past that, a hash picks a sample, which is the same in every window."""

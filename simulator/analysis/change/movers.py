@@ -8,8 +8,9 @@ import pandas as pd
 from driftsim.simulator.analysis.change import contrasts
 from driftsim.simulator.analysis.change.ledger import ERROR, EVENTS, SCORED, Block, Ledger
 from driftsim.simulator.analysis.change.measuring import hashed
-from driftsim.simulator.analysis.change.memory import Floats, Keys
+from driftsim.simulator.analysis.change.memory import Keys
 from driftsim.simulator.analysis.change.segments import Segments
+from driftsim.streams.arrays import Floats
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 
 FALSE_DISCOVERIES = 0.1

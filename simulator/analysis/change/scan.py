@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from driftsim.simulator.analysis.change import steps
 from driftsim.simulator.analysis.change.measuring import SHOWN, SIZE, TESTED
-from driftsim.simulator.analysis.change.memory import Floats
 from driftsim.simulator.analysis.change.seasons import Season
 from driftsim.simulator.analysis.change.signals import COLUMNS, COUNTS
+from driftsim.streams.arrays import Floats
 
 RECENT = 128
 """How many windows back a change can be dated."""

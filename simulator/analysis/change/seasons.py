@@ -6,11 +6,11 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import fdtrc
 
-from driftsim.simulator.analysis.change.memory import Floats
-from driftsim.streams.timeline import DAY, MEAN_MONTH
+from driftsim.streams.arrays import Floats
+from driftsim.streams.timeline import DAY, YEAR
 
 LONGEST = 168
-CALENDAR = (3600, DAY, 7 * DAY, 12 * MEAN_MONTH)
+CALENDAR = (3600, DAY, 7 * DAY, YEAR)
 # How rarely chance may give a season: one that the calendar suggests, and any other.
 LIKELY, UNLIKELY = 1e-3, 1e-6
 

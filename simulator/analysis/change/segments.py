@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from driftsim.simulator.analysis.change.ledger import Block
 from driftsim.simulator.analysis.change.measuring import hashed
-from driftsim.simulator.analysis.change.memory import Floats, Keys
-from driftsim.streams.arrays import spans
+from driftsim.simulator.analysis.change.memory import Keys
+from driftsim.streams.arrays import Floats, spans
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.reading import names
 from driftsim.streams.reading.batches import read_ids

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from driftsim.simulator.analysis.change.memory import Floats
+from driftsim.streams.arrays import Floats
 
 # A wander slower than these is not chance: it is the drift that is being looked for.
 PHI = np.array([0.0, 0.2, 0.4, 0.55, 0.7, 0.8, 0.55, 0.7, 0.8])[:, None, None]

@@ -6,9 +6,9 @@ import pandas as pd
 
 from driftsim.simulator.analysis.change.detector import ChangeDetector
 from driftsim.simulator.analysis.change.measuring import hashed
-from driftsim.simulator.analysis.change.memory import Floats
 from driftsim.simulator.analysis.change.movers import Movers
 from driftsim.simulator.analysis.change.segments import Segments
+from driftsim.streams.arrays import Floats
 from driftsim.streams.snapshots import Snapshot, SourcePeriod
 from driftsim.streams.timeline import Timeline
 

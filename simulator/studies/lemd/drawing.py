@@ -8,7 +8,7 @@ from driftsim.models.lemd.settings import LemdSettings
 from driftsim.simulator.report.axes import Axis
 from driftsim.simulator.report.charts import Chart, Series
 from driftsim.simulator.report.pages import BLUE, GREEN, GREY, ORANGE, PURPLE, RED
-from driftsim.simulator.studies.figures import Drawn, Table, chart, level, lines, written
+from driftsim.simulator.studies.figures import Drawn, Table, chart, level, lines
 from driftsim.simulator.studies.judging import Cells
 from driftsim.simulator.studies.lemd.findings import Estimate, Recovery, Trials, recoveries, trials
 from driftsim.simulator.studies.lemd.plan import (
@@ -22,6 +22,7 @@ from driftsim.simulator.studies.lemd.plan import (
     setting,
 )
 from driftsim.simulator.studies.lemd.suitable import AFTER_FLIP, BEFORE_FLIP
+from driftsim.simulator.terminal import number
 
 UNSHIFTED = {
     "spurious": "with the feature kept",
@@ -143,8 +144,8 @@ def _recovery(kinds: dict[str, Recovery]) -> Drawn:
     rows = [
         [
             name,
-            *(written(own.last(arm).mean(), ".3f") for arm in ARMS),
-            *(written(own.won_back(arm), "z.0%") for arm in ("tta", "faster")),
+            *(number(own.last(arm).mean(), ".3f") for arm in ARMS),
+            *(number(own.won_back(arm), "z.0%") for arm in ("tta", "faster")),
             f"{own.named} of {own.seeds}",
         ]
         for name, own in kinds.items()

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from driftsim.simulator.studies.judging import Cells
+from driftsim.streams.arrays import Floats
 
-Values = NDArray[np.float64]
 CONDITIONS = {"categories": "held-out category", "classes": "node classes"}
 LAST = 3
 """Recovery is judged on the mean of these last windows: the eighth to the tenth after the flip."""
@@ -23,7 +22,7 @@ class Estimate:
     reach: float
 
     @classmethod
-    def of(cls, values: Values) -> "Estimate":
+    def of(cls, values: Floats) -> "Estimate":
         if len(values) < 2:
             return cls(float(values.mean()), np.inf)
         error = values.std(ddof=1) / len(values) ** 0.5
@@ -44,7 +43,7 @@ class Trials:
     def variants(self) -> list[str]:
         return list(self.seeds[0])
 
-    def values(self, variant: str, figure: str = "shifted") -> Values:
+    def values(self, variant: str, figure: str = "shifted") -> Floats:
         return np.array([seed[variant].get(figure) for seed in self.seeds], float)
 
     def gain(self, variant: str, over: str, figure: str = "shifted") -> Estimate:
@@ -61,7 +60,7 @@ def trials(cells: Cells) -> dict[str, Trials]:
 
 @dataclass(frozen=True)
 class Recovery:
-    auc: dict[str, Values]
+    auc: dict[str, Floats]
     """(seeds, windows) for `kept`, `flipped`, `tta`, `faster` and `blind`; NaN for no score."""
     named: int
     """Seeds on which the verdict named a feature's signal after the flip, and none without it."""
@@ -70,7 +69,7 @@ class Recovery:
     def seeds(self) -> int:
         return len(self.auc["tta"])
 
-    def last(self, arm: str) -> Values:
+    def last(self, arm: str) -> Floats:
         """(seeds,)"""
         return np.ma.masked_invalid(self.auc[arm][:, -LAST:]).mean(axis=1).filled(np.nan)
 

@@ -70,7 +70,8 @@ def summarise_generation(
             [e.marginal_error for e in tally.calibration], tally.series["none"]["marginal_error"]
         ),
         activity=drift_test(tally.activity["calibration"], tally.activity["target"]),
-        ranking=ranking(squared, correctors) if tally.windows else None,
+        # On the roots, or one or two bursts would be all that the test sees.
+        ranking=ranking(correctors, "squared_error", lambda a, b: squared[a] ** 0.5 - squared[b] ** 0.5),
         source_marginal=(tally.source_sum / max(tally.source_windows, 1)).tolist(),
         examples=examples,
     )

@@ -1,27 +1,25 @@
 """Whole snapshots in the engine's loop. It learns their shape from every window, and draws only on demand."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
 from driftsim.correctors.runtime.guard import blaming
 from driftsim.models.graphs.drawing import draw_snapshot
 from driftsim.models.graphs.shape import ShapeForecast
-from driftsim.models.graphs.sizes import Silences, Vector
+from driftsim.models.graphs.sizes import Silences
 from driftsim.simulator.engine.task import Record, Span, Task
 from driftsim.simulator.runs.model import Model
 from driftsim.simulator.settings import Settings
 from driftsim.simulator.tasks.generation.task import GenerationTask, OpenWindow
 from driftsim.simulator.tasks.graphs.summary import Example, GraphSummary, picture
 from driftsim.simulator.tasks.links.task import LinkTask
-from driftsim.streams.arrays import window_rng
+from driftsim.streams.arrays import Floats, window_rng
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.reading.batches import plain_ids
 from driftsim.streams.snapshots import Snapshot
 
 REFERENCE = "auto"
-"""The corrector that is drawn under if none was asked for, and that sets the scale of a free run."""
+"""The corrector that sets the scale of a free run."""
 TEMPERATURE = 0.5
 """Of a draw one window ahead. Below 1, it favours the likelier pairs more than their odds do."""
 MOST_SHIFT = np.log(5)
@@ -34,7 +32,7 @@ class GraphTask(Task):
 
     def __init__(self, model: Model, settings: Settings, generation: GenerationTask, links: LinkTask) -> None:
         self._model, self._settings, self._generation, self._links = model, settings, generation, links
-        self.corrector = _first_asked(settings, generation.correctors.names)
+        self.corrector = generation.correctors.shipped(settings.replay.correctors)
         self._shapes = ShapeForecast(links.memory, model.timeline.seconds)
         self._silences, self._silent = Silences(model.timeline.seconds), 0
         self.running_free = False
@@ -91,20 +89,20 @@ class GraphTask(Task):
     def _rng(self, purpose: str) -> np.random.Generator:
         return window_rng(self._settings.common.seed, self._span.index, purpose)
 
-    def _logs(self, corrector: str) -> Vector | None:
+    def _logs(self, corrector: str) -> Floats | None:
         """None if the window is expected to have no events."""
         if not self._links.memory.tick or self._silences.chance(self._span.index, self._silent) < 0.5:
             return None
         now = self._generation.now
         return self._shapes.logs(self._span.index, self._aim(now, corrector) if now else None)
 
-    def _draw(self, logs: Vector | None, temperature: float, rng: np.random.Generator) -> Snapshot:
+    def _draw(self, logs: Floats | None, temperature: float, rng: np.random.Generator) -> Snapshot:
         window = Snapshot(self._span.index, self._span.start, self._span.end)
         if logs is None or not (shape := self._shapes.shape(logs, rng)):
             return window
         return draw_snapshot(window, shape, self._links.memory, self._links.own_log_odds, temperature, rng)
 
-    def _aim(self, now: OpenWindow, corrector: str) -> Vector:
+    def _aim(self, now: OpenWindow, corrector: str) -> Floats:
         """What the pool's tokens are expected to hold under this corrector."""
         generation = self._generation
         correction = generation.correctors.corrections([corrector]).get(corrector)
@@ -115,7 +113,7 @@ class GraphTask(Task):
                 return self._held(now, now.sampler.forecast(correction.model))
         return self._held(now, now.window.forecast)
 
-    def _held(self, now: OpenWindow, marginal: Vector) -> Vector:
+    def _held(self, now: OpenWindow, marginal: Floats) -> Floats:
         """The contacts, the links between contacts, and the centres, in tokens with these marginals."""
         layout = self._generation.tokeniser.layout
         return len(now.pool) * np.array([marginal[at].sum() for at in (layout.contacts, layout.links, [0])])
@@ -147,11 +145,3 @@ class GraphTask(Task):
                     generated=picture(self.draw(self.corrector), memory, numbers),
                 ),
             )
-
-
-def _first_asked(settings: Settings, names: list[str]) -> str:
-    """`names` are `none`, then the others in the order asked for, then the oracle, which cannot ship."""
-    asked = settings.replay.correctors
-    if not asked:
-        return REFERENCE
-    return "none" if len(names) == 2 or (not isinstance(asked, Mapping) and asked[0] == "none") else names[1]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from driftsim.simulator.tasks.links.segments import SEGMENTS, Floats, Sample
+from driftsim.simulator.tasks.links.segments import SEGMENTS, Sample
+from driftsim.streams.arrays import Floats
 
 FEWEST_LINKS, LEAST_SHARE = 0.25, 0.1
 """A target of 0 would make one link cost without limit. So a segment keeps the lesser of this many links

@@ -2,18 +2,17 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from driftsim.models.links.baselines import DecayedCount
 from driftsim.models.links.memory import GraphMemory
 from driftsim.simulator.tasks.links.corrected import Corrected
 from driftsim.simulator.tasks.links.exam import id_columns
-from driftsim.simulator.tasks.links.segments import Floats, Segments
+from driftsim.simulator.tasks.links.segments import Segments
 from driftsim.simulator.tasks.links.top_links import QUICK, THOROUGH, candidates
+from driftsim.streams.arrays import Floats, Ids
 from driftsim.streams.pairs import Numbers
 
-Ids = NDArray[np.object_]
 NEVER_COUNT = 1e-3
 
 

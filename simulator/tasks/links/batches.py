@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 from driftsim.models.links.ranking import auc_and_ap
 from driftsim.simulator.tasks.links.calibration import tamed
-from driftsim.simulator.tasks.links.segments import Floats
+from driftsim.streams.arrays import Floats
 from driftsim.streams.pairs import Numbers
 
 PROBES = 24

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from driftsim.simulator.tasks.links.segments import Floats
+from driftsim.streams.arrays import Floats
 
 POINTS, RAMPS = 100, 12
 STIFFNESS = 3.0

@@ -15,8 +15,8 @@ from driftsim.simulator.engine.task import Row, Span
 from driftsim.simulator.tasks.links.aiming import Aim, aim
 from driftsim.simulator.tasks.links.calibration import Calibration
 from driftsim.simulator.tasks.links.exam import RANKING, Exam
-from driftsim.simulator.tasks.links.segments import SEGMENTS, Floats, Sample
-from driftsim.streams.arrays import window_rng
+from driftsim.simulator.tasks.links.segments import SEGMENTS, Sample
+from driftsim.streams.arrays import Floats, window_rng
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.pairs import Numbers
 

@@ -10,7 +10,8 @@ from driftsim.models.links.memory import GraphMemory
 from driftsim.models.links.negatives import KINDS, LabelledPairs, WindowLinks, link_ends, link_keys
 from driftsim.models.links.ranking import auc_and_ap, reciprocal_ranks
 from driftsim.simulator.engine.task import Row
-from driftsim.simulator.tasks.links.segments import Floats, pick
+from driftsim.simulator.tasks.links.segments import pick
+from driftsim.streams.arrays import Floats
 from driftsim.streams.pairs import Numbers, pair_keys
 from driftsim.streams.snapshots import SIDES, Snapshot
 

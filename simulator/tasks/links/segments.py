@@ -14,9 +14,8 @@ from driftsim.models.links.negatives import (
     possible_keys,
     possible_links,
 )
+from driftsim.streams.arrays import Floats, spread_draws
 from driftsim.streams.pairs import Numbers, pair_ends
-
-Floats = NDArray[np.float64]
 
 AGES = np.array([1, 2, 4, 8, 32])
 """The greatest age in each of the first segments. Older pairs follow, and then those that never linked."""
@@ -96,7 +95,7 @@ class Segments:
         chances, sides = np.zeros(len(busy)), [memory.side(0), memory.side(int(memory.bipartite))]
         for side in sides:
             chances[side] = UNIFORM / len(side) + (1 - UNIFORM) * busy[side] / busy[side].sum()
-        draws = [side[rng.permutation(_spread(chances[side], count, rng))] for side in sides]
+        draws = [side[rng.permutation(spread_draws(chances[side], count, rng.random()))] for side in sides]
         near = int(NEAR_SHARE * count) * (len(busy) > MANY_NODES and not memory.bipartite)
         if near:
             draws[1][:near] = self._contact(self._contact(draws[0][:near], rng), rng)
@@ -135,16 +134,8 @@ def pick(
     # The most important are certain, and the others share the draws that are left.
     scales = (count - np.arange(count)) / sizes[::-1].cumsum()[::-1][:count]
     chances = np.minimum(1, sizes * scales[np.argmax(sizes[:count] * scales < 1)])
-    chosen = np.unique(_spread(chances, count, rng))
+    chosen = np.unique(spread_draws(chances, count, rng.random()))
     return order[chosen], 1 / chances[chosen]
-
-
-def _spread(chances: Floats, count: int, rng: np.random.Generator) -> Numbers:
-    """Evenly spaced draws along the chances. They vary less than free draws do."""
-    totals = chances.cumsum()
-    return totals.searchsorted((np.arange(count) + rng.random()) * totals[-1] / count).clip(
-        0, len(totals) - 1
-    )
 
 
 def _adding_up(weights: Floats, size: float) -> Floats:

@@ -1,15 +1,16 @@
 """The link predictors' keys of the summary, and the notes on them."""
 
+from functools import partial
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from driftsim.simulator.analysis.ranking import BARS, MOST_ALIKE, RANKING_LEVEL, oracle_share
-from driftsim.simulator.analysis.uncertainty import Mean
+from driftsim.simulator.analysis.ranking import oracle_share, ranking
 from driftsim.simulator.engine.task import Row
 from driftsim.simulator.tasks.links.corrected import Corrected
 from driftsim.simulator.tasks.links.tally import UNSCORABLE, CorrectorTally, Tally
 from driftsim.simulator.tasks.links.users import UserPredictor
+from driftsim.streams.arrays import Floats
 
 NO_FIGURES = dict.fromkeys((*CorrectorTally.FIGURES, "oracle_share", "bound_ratio", "foresight"))
 
@@ -37,7 +38,7 @@ def summarise_predictor(corrected: Corrected, tally: Tally) -> dict[str, Row]:
         "count_error": uncorrected["count_error"],
         "leak_reason": reason,
         "bound": {key: getattr(bound, key, None) for key in ("variance", "low", "high")},
-        "ranking": _ranking(correctors, tally),
+        "ranking": ranking(correctors, "log_loss", partial(_gaps, tally)),
         "correctors": correctors,
     }
     return summary
@@ -62,22 +63,10 @@ def _correctors(corrected: Corrected, tally: Tally, floor: float) -> dict[str, R
     return figures
 
 
-def _ranking(correctors: dict[str, Row], tally: Tally) -> dict[str, Any] | None:
-    """The deployable corrector with the least log loss, and those that a paired test cannot tell from it."""
-    names = [
-        name
-        for name, figures in correctors.items()
-        if figures["log_loss"] is not None and (name == "none" or not any(map(figures.get, BARS)))
-    ]
-    if not names:
-        return None
-    best = min(names, key=lambda name: correctors[name]["log_loss"])
-    losses = {name: np.array(tally.correctors[name].losses) for name in names}
-    differences = {name: losses[name] - losses[best] for name in names if name != best}
-    # On the roots, or the windows just after a break would be all that the test sees.
-    gaps = {name: Mean.of(np.sign(d) * np.abs(d) ** 0.5, MOST_ALIKE) for name, d in differences.items()}
-    tied = [name for name, gap in gaps.items() if gap.interval(RANKING_LEVEL)[0] <= 0]
-    return {"best": best, "tied": tied, "recommended": None if tied or not gaps else best}
+def _gaps(tally: Tally, name: str, other: str) -> Floats:
+    """Their roots, or the windows just after a break would be all that the test sees."""
+    gaps = np.subtract(tally.correctors[name].losses, tally.correctors[other].losses)
+    return np.sign(gaps) * np.abs(gaps) ** 0.5
 
 
 def scoring_notes(task: str, baseline: Row) -> list[str]:

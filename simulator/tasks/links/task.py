@@ -1,6 +1,5 @@
 """LEMD, the baselines and the user's predictors, through the four steps of a window."""
 
-from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -19,14 +18,14 @@ from driftsim.simulator.tasks.links.corrected import Corrected, Opening, Reveale
 from driftsim.simulator.tasks.links.exam import Exam
 from driftsim.simulator.tasks.links.hold_out import without_held_out
 from driftsim.simulator.tasks.links.plan import Plan
-from driftsim.simulator.tasks.links.segments import SEGMENTS, Floats
+from driftsim.simulator.tasks.links.segments import SEGMENTS
 from driftsim.simulator.tasks.links.settings import DEFAULT_CORRECTORS, PredictionSettings
 from driftsim.simulator.tasks.links.summary import LinkSummary, scoring_notes, summarise_predictor, user_notes
 from driftsim.simulator.tasks.links.tally import Tally
 from driftsim.simulator.tasks.links.training import known_ahead
 from driftsim.simulator.tasks.links.users import UserPredictor, create_predictor, named_predictors
 from driftsim.simulator.terminal import note
-from driftsim.streams.arrays import section, window_rng
+from driftsim.streams.arrays import Floats, section, window_rng
 from driftsim.streams.covariates import Covariates
 from driftsim.streams.snapshots import Snapshot
 
@@ -69,7 +68,7 @@ class LinkTask(Answers, Task):
             for name, predictor in (built_in | self._users).items()
         }
         self.main = self.predictors["lemd" if self._lemd else "decayed_count"]
-        self.deployed = _first(options.link_correctors, self.main.correctors.honest)
+        self.deployed = self.main.correctors.shipped(options.link_correctors)
         self._tasks = ["links", "held_out_links"][: 1 + (model.hold_out.name is not None)]
         self._tallies = {
             name: Tally(self._tasks, own.correctors.names) for name, own in self.predictors.items()
@@ -226,12 +225,3 @@ class LinkTask(Answers, Task):
             record.rows.setdefault("link_windows", []).append(
                 {"predictor": name, "corrector": corrector, **row}
             )
-
-
-def _first(asked: Any, honest: list[str]) -> str:
-    """The name of the first corrector that was asked for, if it can be deployed."""
-    if not asked:
-        return "auto"
-    first = dict([next(iter(asked.items()))]) if isinstance(asked, Mapping) else asked[:1]
-    name = list(build_correctors(first))[1]
-    return name if name in honest else "none"

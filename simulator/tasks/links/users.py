@@ -12,7 +12,7 @@ from driftsim.models.links.memory import GraphMemory
 from driftsim.simulator.tasks.links.batches import BatchWatch
 from driftsim.simulator.tasks.links.exam import Exam
 from driftsim.simulator.tasks.links.placebo import Placebo
-from driftsim.simulator.tasks.links.segments import Floats
+from driftsim.streams.arrays import Floats
 from driftsim.streams.errors import DriftsimError
 from driftsim.streams.pairs import Numbers
 from driftsim.streams.snapshots import Snapshot

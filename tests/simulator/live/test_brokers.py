@@ -30,7 +30,7 @@ def listening(until, tmp_path):
     @contextmanager
     def start(broker):
         journal, said = Journal(tmp_path / "journal.sqlite"), []
-        timeline, written = Timeline.starting(0, 1, "numbers"), EventFormat.plain("numbers")
+        timeline, written = Timeline.starting(0, 1, "numbers"), EventFormat("numbers")
         expected = Expected(broker, "mail", timeline, 0, written, False, {})
         consumer = EventConsumer(expected, inbox := Inbox(journal), 0, said.append)
         inbox.save(consumer.facts())

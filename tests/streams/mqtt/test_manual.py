@@ -6,7 +6,7 @@ from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.timeline import Timeline
 
 MANUAL = (Path(__file__).parents[3] / "docs/live.md").read_text()
-DAYS, PLAIN = Timeline.starting(1_081_987_200, "1d"), EventFormat.plain()  # from 2004-04-15
+DAYS, PLAIN = Timeline.starting(1_081_987_200, "1d"), EventFormat()  # from 2004-04-15
 
 
 def test_the_manual_s_messages_are_taken_as_it_says():

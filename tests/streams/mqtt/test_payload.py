@@ -20,13 +20,13 @@ WEEKS = Timeline.starting(MONDAY, "1w")
 GOOD = {"format": 1, "every": "1w", "window": 2, "edges": [["a", "b"]]}
 EVENTS = {"ids": ["a", "b"], "source": [0], "target": [1], "time": [MONDAY + 15 * 86_400]}
 NAMES = ("source", "target", "time", "weight", "category", "size")
-PLAIN = EventFormat.plain()
+PLAIN = EventFormat()
 ids = st.text('ab9é"\\:字😀', min_size=1, max_size=4) | st.sampled_from("abcd")
 
 
 def read(bipartite=False, hold_out=False, **fields):
     message = {name: value for name, value in (GOOD | fields).items() if value is not None}
-    return decode(json.dumps(message).encode(), WEEKS, EventFormat.plain(bipartite=bipartite), hold_out)
+    return decode(json.dumps(message).encode(), WEEKS, EventFormat(bipartite=bipartite), hold_out)
 
 
 @given(st.lists(st.tuples(ids, ids), max_size=30))

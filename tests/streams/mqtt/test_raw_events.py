@@ -19,7 +19,7 @@ MONDAY, DAY = 1_704_067_200, 86_400
 DAYS = Timeline.starting(MONDAY, "1d")
 GOOD = {"source": "a", "target": "b", "time": "2024-01-02"}
 OWN = EventFormat(source="from", target="to", time=("at",), time_unit="ms", list_marks=";", weight="size")
-PLAIN = EventFormat.plain()
+PLAIN = EventFormat()
 
 
 def read(content, written=PLAIN):

@@ -22,7 +22,7 @@ from driftsim.streams.reading.batches import (
 from driftsim.streams.reading.format import EventFormat
 from driftsim.streams.settings import ReadSettings
 
-PARIS, PLAIN = ZoneInfo("Europe/Paris"), EventFormat.plain()
+PARIS, PLAIN = ZoneInfo("Europe/Paris"), EventFormat()
 T = 1_616_884_200  # three hours before the clocks of Paris go forward
 IDS = {
     "7": [7, 7.0, "7", " 7 ", np.int64(7)],
@@ -127,7 +127,7 @@ def test_without_a_recorded_format_a_time_speaks_for_itself(value):
 
 @pytest.mark.parametrize("copies", [1, FEW + 1])
 def test_pairs_and_ids_are_read_as_the_ends_of_events_are(copies):
-    pairs = read_pairs([(7.0, " Zoe\u0308")] * copies, EventFormat.plain(bipartite=True))
+    pairs = read_pairs([(7.0, " Zoe\u0308")] * copies, EventFormat(bipartite=True))
     assert pairs.tolist() == [["source:7", "target:Zoë"]] * copies
     assert plain_ids(pairs, True).tolist() == [["7", "Zoë"]] * copies
     assert read_ids(np.full(copies, 7.0)).tolist() == ["7"] * copies

@@ -21,7 +21,7 @@ DRAIN = 8.0
 """Seconds for which a consumer that is stopped goes on with what it has. The rest waits in the journal."""
 
 
-class Intake:
+class Feeder:
     """What the consumer has received, and what it must remember, are in the deployment's journal."""
 
     consumer: Consumer

@@ -11,7 +11,7 @@ import numpy as np
 
 from driftsim.simulator.engine.shipping import lateness_in_time
 from driftsim.simulator.live.clock import WallClock
-from driftsim.simulator.live.intake import Intake
+from driftsim.simulator.live.feeder import Feeder
 from driftsim.simulator.live.stopping import Stop
 from driftsim.streams.mqtt.consumer import Expected
 from driftsim.streams.mqtt.event_consumer import Batch, EventConsumer
@@ -30,7 +30,7 @@ NAMED = {
 }
 
 
-class EventIntake(Intake):
+class EventFeeder(Feeder):
     consumer: EventConsumer
 
     def _open(self, expected: Expected) -> None:

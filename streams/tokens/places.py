@@ -9,7 +9,7 @@ from driftsim.streams.tokens.adjacency import Adjacency
 from driftsim.streams.tokens.layout import Layout
 
 
-def seat(roster: Numbers, owners: Numbers, neighbours: Numbers) -> tuple[Numbers, NDArray[np.bool_]]:
+def fill_places(roster: Numbers, owners: Numbers, neighbours: Numbers) -> tuple[Numbers, NDArray[np.bool_]]:
     """Mark who is present, and give newcomers the free places in their order. `owners` is sorted."""
     nodes, centres = roster.shape[1], roster[:, 0]
     starts = owners.searchsorted(centres)
@@ -25,9 +25,9 @@ def seat(roster: Numbers, owners: Numbers, neighbours: Numbers) -> tuple[Numbers
     waiting = degrees - np.bincount(rows[listed], minlength=len(roster))
     # Free places come last, and the centre's is never free.
     free = (nodes - (roster < 0).argmax(1)) % nodes
-    seated = np.minimum(waiting, free)
-    cells = spans(np.arange(1, len(roster) + 1) * nodes - free, seated)
-    places.ravel()[cells] = neighbours[new][spans(waiting.cumsum() - waiting, seated)]
+    placed = np.minimum(waiting, free)
+    cells = spans(np.arange(1, len(roster) + 1) * nodes - free, placed)
+    places.ravel()[cells] = neighbours[new][spans(waiting.cumsum() - waiting, placed)]
     presence.ravel()[cells] = True
     return places, presence
 

@@ -2,7 +2,7 @@
 
 from time import monotonic
 
-from driftsim.simulator.live.intake import Intake
+from driftsim.simulator.live.feeder import Feeder
 from driftsim.simulator.live.stopping import Stop
 from driftsim.streams.mqtt.consumer import Expected
 from driftsim.streams.mqtt.sequencer import Delivery
@@ -10,7 +10,7 @@ from driftsim.streams.mqtt.window_consumer import WindowConsumer
 from driftsim.streams.snapshots import Snapshot
 
 
-class WindowIntake(Intake):
+class WindowFeeder(Feeder):
     consumer: WindowConsumer
 
     def _open(self, expected: Expected) -> None:
