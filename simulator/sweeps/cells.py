@@ -67,6 +67,10 @@ class Packer:
         def add(path: str) -> str:
             file = self._base / path
             name = Path(os.path.relpath(file, self._base)).as_posix()
+            if file.is_dir() and (inside := [each for each in file.rglob("*") if each.is_file()]):
+                for each in inside:
+                    add(os.path.relpath(each, self._base))
+                return name
             if name not in self._read:
                 if not file.is_file():
                     raise DriftsimError(f"no such file: {file}")

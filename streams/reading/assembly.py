@@ -70,6 +70,7 @@ def assemble(table: Table, settings: ReadSettings, known: EventFormat | None) ->
         times.values,
         table.name,
         sides,
+        dict(table.skipped),
         axis=written.axis,
         unit=written.unit,
         settled=times.settled,

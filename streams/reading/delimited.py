@@ -19,7 +19,9 @@ from driftsim.streams.reading.dialect import (
     split,
 )
 from driftsim.streams.reading.files import Content
-from driftsim.streams.reading.table import GENERATED, Column, Table, timelike
+from driftsim.streams.reading.table import GENERATED, Column, Table, as_text, timelike
+
+COMMENTED = "taken for comments"
 
 
 def text_table(content: Content, name: str, names_columns: NamesColumns) -> Table:
@@ -30,12 +32,15 @@ def text_table(content: Content, name: str, names_columns: NamesColumns) -> Tabl
         content = bytes(content).replace(b"::", b"\t")
     dialect = sniff(content, name, names_columns)
     last: dict[int, Column] = {}
+    skipped: dict[str, int] = {}
 
     def read(positions: list[int], numeric: list[int]) -> dict[int, Column]:
         # A file without a header is read once to tell its columns apart, and need not be read again.
         if not last.keys() >= {*positions, *numeric}:
             last.clear()
-            last.update(_read(content, dialect, name, positions, numeric))
+            columns, comments = _read(content, dialect, name, positions, numeric)
+            last.update(columns)
+            skipped.update({COMMENTED: comments} if comments else {})
         return {at: last[at] for at in positions + numeric}
 
     return Table(
@@ -47,6 +52,7 @@ def text_table(content: Content, name: str, names_columns: NamesColumns) -> Tabl
         dialect.delimiter,
         partial(_locate, content),
         next((sides for sides, line in GENERATED.items() if content[: len(line)] == line), 0),
+        skipped,
     )
 
 
@@ -58,7 +64,8 @@ def _locate(content: Content, value: str) -> str:
 
 def _read(
     content: Content, dialect: Dialect, name: str, positions: list[int], numeric: list[int]
-) -> dict[int, Column]:
+) -> tuple[dict[int, Column], int]:
+    """The columns, and how many comments may have been meant as rows: they have a row's cells, and a time."""
     quoted, remarks = (
         any(content.find(mark, dialect.body) >= 0 for mark in marks) for marks in ([b'"'], [b"#", b"%"])
     )
@@ -79,9 +86,13 @@ def _read(
         table = _parse_ragged(parse, body, content, dialect, name, wanted)
     if quoted:
         _check_quotes(bytes(body), len(table), dialect.delimiter, name)
+    like_rows = 0
     if remarks:
-        table = table.filter(pc.invert(pc.match_substring_regex(table["0"], COMMENT)))
-    return {at: table[str(at)] for at in wanted}
+        marked = pc.match_substring_regex(table["0"], COMMENT)
+        comments, table = table.filter(marked).drop_columns("0"), table.filter(pc.invert(marked))
+        cells = (as_text(column).to_pylist() for column in comments.columns)
+        like_rows = sum(any(map(timelike, row)) for row in zip(*cells, strict=True))
+    return {at: table[str(at)] for at in wanted}, like_rows
 
 
 def _parse(

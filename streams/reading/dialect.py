@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from driftsim.streams.errors import DriftsimError
@@ -18,6 +18,8 @@ HEAD_BYTES, HEAD_LINES = 2**19, 200
 _BOM = b"\xef\xbb\xbf"
 
 NamesColumns = Callable[[list[str]], bool]
+_Line = tuple[str, int, int]
+"""Its text, and where it starts and ends in the file."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Dialect:
     width: int
     """The usual number of cells in a row."""
     body: int
-    """The offset of the first row of data."""
+    """The offset at which the data begin."""
     comments: list[str]
 
 
@@ -48,8 +50,9 @@ def sniff(content: Content, name: str, names_columns: NamesColumns) -> Dialect:
     """`names_columns` says whether a row is the header for certain."""
     lines, comments = _head(content, name)
     delimiter, rows = _delimiter(lines, names_columns)
+    but = ", and its lines that start with # or % are taken for comments" * bool(comments)
     if not rows:
-        raise NoRows(f"{name} has no rows")
+        raise NoRows(f"{name} has no rows{but}")
     width = _usual_width(rows)[0]
     named = [
         row for row in rows if names_columns(row.cells) and (delimiter != " " or len(row.cells) <= width)
@@ -66,25 +69,25 @@ def sniff(content: Content, name: str, names_columns: NamesColumns) -> Dialect:
         header = next((cells for cells in remarks if len(cells) == width and names_columns(cells)), header)
     rows = [row for row in rows if row.start >= body]
     if not rows:
-        raise NoRows(f"{name} has no rows below its header")
+        raise NoRows(f"{name} has no rows below its header{but}")
     width = max(_usual_width(rows)[0], 1)
     header = header and _fitted(
         header, [row.cells for row in rows if len(row.cells) == width], delimiter, name
     )
     padded = max(width, len(header or ()))
     cells = [(row.cells + [""] * padded)[:padded] for row in rows]
-    return Dialect(delimiter, header, cells, width, rows[0].start, [text.strip() for text, _, _ in comments])
+    return Dialect(delimiter, header, cells, width, body, [text.strip() for text, _, _ in comments])
 
 
-def _head(content: Content, name: str) -> tuple[list[tuple[str, int, int]], list[tuple[str, int, int]]]:
-    """The first lines and the comments among them, each with its start and end."""
+def _head(content: Content, name: str) -> tuple[list[_Line], list[_Line]]:
+    """The first lines and the comments among them."""
     start = len(_BOM) if content[:3] == _BOM else 0
     head = content[start:HEAD_BYTES]
     whole = head.splitlines(keepends=True)[: None if len(content) <= HEAD_BYTES else -1]
     if head and not whole:
         raise DriftsimError(f"{name} is no table: its first line is over {HEAD_BYTES:,} bytes long")
-    lines: list[tuple[str, int, int]] = []
-    comments: list[tuple[str, int, int]] = []
+    lines: list[_Line] = []
+    comments: list[_Line] = []
     for line in whole:
         if (text := line.decode()).strip():
             (comments if is_comment(text) else lines).append((text, start, start + len(line)))
@@ -94,7 +97,7 @@ def _head(content: Content, name: str) -> tuple[list[tuple[str, int, int]], list
     return lines, comments
 
 
-def _rows(lines: list[tuple[str, int, int]], delimiter: str) -> list[_Row]:
+def _rows(lines: list[_Line], delimiter: str) -> list[_Row]:
     texts = [re.sub(r"[ \t]+", " ", text.strip()) if delimiter == " " else text for text, _, _ in lines]
     reader, rows, first = csv.reader(texts, delimiter=delimiter, skipinitialspace=True), [], 0
     try:
@@ -114,28 +117,38 @@ def _usual_width(rows: list[_Row]) -> tuple[int, int]:
     return max(counts.items(), key=lambda item: item[::-1], default=(1, 0))
 
 
-def _delimiter(lines: list[tuple[str, int, int]], names_columns: NamesColumns) -> tuple[str, list[_Row]]:
+def _delimiter(lines: list[_Line], names_columns: NamesColumns) -> tuple[str, list[_Row]]:
+    """Spaces are in all sorts of cells, so they part the columns only if they beat the likeliest mark."""
     spaced = _rows(lines, " ")
-    best: tuple[tuple[bool, int], str, list[_Row]] = ((False, 0), " ", spaced)
-    for delimiter in "\t;,|":
-        rows = _rows(lines, delimiter)
-        width, count = _usual_width(rows)
-        named = any(names_columns(row.cells) for row in rows[:20] if len(row.cells) > 1)
-        score = (named, min(width, 3))
-        if (named or 2 * sum(len(row.cells) > 1 for row in rows) > len(rows)) and count and score > best[0]:
-            best = (score, delimiter, rows)
-    (named, _), delimiter, rows = best
+    (named, _), mark, rows = max(
+        [((False, 0), " ", spaced), *_marks(lines, names_columns)], key=lambda reading: reading[0]
+    )
     width = _usual_width(spaced)[0]
     spaced_header = any(len(row.cells) == width and names_columns(row.cells) for row in spaced[:20])
-    if spaced_header and not named and delimiter != "\t":
+    if (spaced_header and not named and mark != "\t") or _are_spaced_numbers(spaced, rows):
         return " ", spaced
-    # KONECT mixes tabs with spaces, and a decimal comma is no delimiter.
+    return mark, rows
+
+
+def _marks(
+    lines: list[_Line], names_columns: NamesColumns
+) -> Iterator[tuple[tuple[bool, int], str, list[_Row]]]:
+    """Each mark that could be the delimiter, after its score: whether it finds a header, and its width."""
+    for mark in "\t;,|":
+        rows = _rows(lines, mark)
+        width, count = _usual_width(rows)
+        named = any(names_columns(row.cells) for row in rows[:20] if len(row.cells) > 1)
+        if count and (named or 2 * sum(len(row.cells) > 1 for row in rows) > len(rows)):
+            yield (named, min(width, 3)), mark, rows
+
+
+def _are_spaced_numbers(spaced: list[_Row], marked: list[_Row]) -> bool:
+    """KONECT mixes tabs with spaces, and a decimal comma is no delimiter."""
     numbers = sum(all(map(NUMBER.fullmatch, row.cells)) for row in spaced) > len(spaced) / 2
-    wider = width > _usual_width(rows)[0]
-    headed = bool(rows) and len(spaced[0].cells) < len(rows[0].cells) == _usual_width(rows)[0]
-    if numbers and wider and not headed and not any(cell.endswith(",") for cell in spaced[-1].cells):
-        return " ", spaced
-    return delimiter, rows
+    width = _usual_width(marked)[0]
+    headed = bool(marked) and len(spaced[0].cells) < len(marked[0].cells) == width
+    wider = _usual_width(spaced)[0] > width
+    return numbers and wider and not headed and not any(cell.endswith(",") for cell in spaced[-1].cells)
 
 
 def _unnamed_header(rows: list[_Row], width: int) -> tuple[list[str] | None, int]:

@@ -49,6 +49,8 @@ class Table:
     """Where a cell with this text is, as words to follow the table's name."""
     generated: int = 0
     """How many sides the graph has, if `driftsim generate` wrote it."""
+    skipped: dict[str, int] = field(default_factory=dict)
+    """The rows that `read` has left out, by reason."""
 
     @property
     def width(self) -> int:

@@ -1,4 +1,5 @@
 import csv
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from scipy import stats
 
 from driftsim.simulator.cli import main
 from driftsim.simulator.sweeps import table
+from driftsim.simulator.sweeps.cells import Cell, Packer, work
 from driftsim.simulator.sweeps.grid import Grid
 
 
@@ -72,3 +74,12 @@ def test_a_sweep_replaces_no_table_that_it_did_not_write(data, message, tmp_path
     assert main(["sweep", str(tmp_path / "grid.toml"), "--out", str(tmp_path)]) == 2
     assert message in capsys.readouterr().err
     assert mine.read_text() == "source,target,time\na,b,1\n"
+
+
+def test_a_cell_carries_a_folder_of_snapshots(tmp_path):
+    (tmp_path / "days").mkdir()
+    for day in (1, 2, 3):
+        (tmp_path / "days" / f"2021-03-0{day}.csv").write_text("source,target\na,b\nb,c\n")
+    cell = Cell("days", "driftsim.simulator:inspect", *Packer(tmp_path).pack({"data": "days"}, []))
+    (tmp_path / "days").rename(tmp_path / "gone")
+    assert work(cell, version("driftsim")).result["events"] == 6

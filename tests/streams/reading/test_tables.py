@@ -334,3 +334,10 @@ def test_a_side_file_is_text_with_or_without_a_header(tmp_path, text, columns):
 def test_a_side_file_s_ids_have_the_unicode_form_of_the_stream_s(tmp_path):
     (tmp_path / "labels").write_text("id,label\nZoe\u0308,a", encoding="utf-8")
     assert read_table(tmp_path / "labels")["id"].tolist() == ["Zo\xeb"]
+
+
+@pytest.mark.parametrize("node", ["# 1", "#-x", '"% 5"'])
+def test_rows_that_are_taken_for_comments_are_counted(tmp_path, node):
+    rows = [f"{source},b,2020-01-0{day}" for day, source in enumerate([node, "a", node, "c"], 1)]
+    (path := tmp_path / "edges.csv").write_text("\n".join(["source,target,time", *rows]))
+    assert "Skipped rows: taken for comments 2." in read_events(path).notes
