@@ -73,7 +73,8 @@ class NodeIndex:
         if self._last and self._last[0] is ids:
             return self._last[1].copy()
         numbers = self._look_up(ids)
-        self._last = None if ids.flags.writeable else (ids, numbers.copy())
+        if not ids.flags.writeable:
+            self._last = ids, numbers.copy()
         return numbers
 
     def _look_up(self, ids: NDArray[np.object_]) -> NDArray[np.int64]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from driftsim.models.links.activity import Activity
 from driftsim.models.links.pair_index import PairIndex
-from driftsim.streams.arrays import grown
+from driftsim.streams.arrays import grown, spans
 from driftsim.streams.nodes import NodeIndex, renumbering, rows_to_keep, with_spare
 from driftsim.streams.pairs import LOW, Numbers, pair_ends, pair_keys
 from driftsim.streams.snapshots import SIDES, Snapshot
@@ -143,17 +143,17 @@ class GraphMemory:
         strength = self.pair_activity.sums(self.latest, self.tick)[:, 0, 3]
         owners = edges.ravel()
         order = np.argsort(owners * 32.0 - np.repeat(strength, 2), kind="stable")
-        places = np.arange(len(owners)) - np.repeat(np.cumsum(degree) - degree, degree)
+        places = spans(0 * degree, degree)
         # The extra column takes whatever does not fit.
         rows = np.full((len(nodes), CONTACTS + 1), -1, np.int32)
         rows[owners[order], np.minimum(places, CONTACTS)] = self.latest[order // 2]
         # The earlier contacts that were not renewed follow, in the order that they had.
         old = self._contacts.take(nodes, axis=0)
-        kept = (old >= 0) & (self.pair_activity.last.take(old) < self.tick)
-        first, count = np.minimum(degree, CONTACTS)[:, None], kept.sum(axis=1, keepdims=True)
-        columns = np.arange(CONTACTS)
-        kept &= kept.cumsum(axis=1, dtype=np.int8) <= CONTACTS - first
-        rows[:, :CONTACTS][(columns >= first) & (columns < first + count)] = old[kept]
+        at = np.flatnonzero(old >= 0)
+        at = at[self.pair_activity.last.take(old.take(at)) < self.tick]
+        counts = np.bincount(at // CONTACTS, minlength=len(nodes))
+        places = np.minimum(spans(degree, counts), CONTACTS)
+        rows.put(at // CONTACTS * (CONTACTS + 1) + places, old.take(at))
         self._contacts[nodes] = rows[:, :CONTACTS]
 
     def _add_sides(self, known: int) -> None:
