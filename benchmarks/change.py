@@ -1,10 +1,9 @@
 """The test for change and the naming of who moved, on invented streams with a known answer.
 
-python benchmarks/change.py [steady|planted|movers|cost] [FIRST_SEED]
+python benchmarks/change.py [steady|planted|movers] [FIRST_SEED]
 """
 
 import sys
-import time
 from itertools import product
 from typing import Any
 
@@ -124,25 +123,8 @@ def movers() -> None:
         print_row([case, len(runs), f"{false:.1%}", f"{np.mean(hits):.0%}" if hits else ""])
 
 
-def cost() -> None:
-    print_row(["events", "nodes", "windows", "CPU seconds"], header=True)
-    rng, windows = np.random.default_rng(0), 200
-    for size, nodes in ((300, 2_000), (100_000, 1_000_000)):
-        ids, seconds = np.sort(np.arange(nodes).astype(str)).astype(object), 0.0
-        watch = Watch(SourcePeriod(84, 102, 120), DAYS, None)
-        for day in range(windows):
-            source = (nodes * rng.random(size) ** 2).astype(np.int32)
-            target = (source + rng.integers(1, 20, size, np.int32)) % nodes
-            snapshot = Snapshot.of(day, day, day + 1, EventColumns(ids, source, target, np.zeros(size)))
-            began = time.process_time()
-            watch.update(snapshot)
-            watch.answers() if day == windows - 1 else watch.detector.answer()
-            seconds += time.process_time() - began
-        print_row([f"{size * windows:,}", f"{nodes:,}", windows, seconds])
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (steady, planted, movers, cost)}
+    parts = {part.__name__: part for part in (steady, planted, movers)}
     for name in sys.argv[1:2] or parts:
         parts[name]()
         print()

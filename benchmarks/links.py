@@ -1,16 +1,14 @@
 """Link predictors and their correctors on real streams.
 
-python benchmarks/links.py [correctors] [predictors] [classes] [cost] [--source] [--seeds N]
+python benchmarks/links.py [correctors] [predictors] [classes] [--source] [--seeds N]
 
 With no part named, all run. `--source` cuts each file at its split and splits it again, which is how settings
 are chosen without a look at the target period.
 """
 
 import argparse
-import time
 from collections.abc import Callable
 from functools import cache
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -107,34 +105,9 @@ def classes(seeds: range, source: bool) -> None:
         print_row([file, every, split, round(mean("majority", "nodes")), *accuracies])
 
 
-def cost(seeds: range, source: bool) -> None:
-    """With the default correctors. A question's time is the median of 50."""
-    print_row(["stream", "warm-up and replay", "one pair", "recommend", "likeliest 20"], header=True)
-    for stream in ("CollegeMsg 1d", "mathoverflow 2w"):
-        prepared, model = trained(stream, 0, source)
-        start = time.process_time()
-        live = deployed(prepared, model)
-        took, nodes = time.process_time() - start, np.resize(model.source[-1].nodes, 51)
-        print_row([stream, f"{took:.1f} s", *(f"{1000 * each:.1f} ms" for each in _questions(live, nodes))])
-
-
-def _questions(live: Deployment, nodes: np.ndarray) -> list[float]:
-    def likeliest(_: str) -> None:
-        with live.asking("links") as links:
-            links.likeliest(20)
-
-    def seconds(ask: Callable[[str], object], node: str) -> float:
-        start = time.process_time()
-        ask(node)
-        return time.process_time() - start
-
-    questions = (lambda node: live.score([(nodes[0], node)]), live.recommend, likeliest)
-    return [median(seconds(ask, node) for node in nodes[1:]) for ask in questions]
-
-
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    parts = {part.__name__: part for part in (correctors, predictors, classes, cost)}
+    parts = {part.__name__: part for part in (correctors, predictors, classes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--source", action="store_true")

@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from driftsim.streams.reading import read_events
-from driftsim.streams.reading.batches import read_batch
 
 ROWS, NODES, REPEATS = 10_000_000, 200_000, 3
 
@@ -37,18 +36,16 @@ def tables(rows: int) -> Iterator[tuple[str, pa.Table, dict[str, Any]]]:
     yield "text ids", table, {}
 
 
-def fastest(work: Callable[[], object], clock: Callable[[], float]) -> float:
+def fastest(work: Callable[[], object]) -> float:
     seconds = []
     for _ in range(REPEATS):
-        start = clock()
+        start = time.perf_counter()
         work()
-        seconds.append(clock() - start)
+        seconds.append(time.perf_counter() - start)
     return min(seconds)
 
 
-def measure(
-    rows: int = ROWS, clock: Callable[[], float] = time.perf_counter
-) -> list[tuple[str, float, float]]:
+def measure(rows: int = ROWS) -> list[tuple[str, float, float]]:
     """(work, our seconds, pandas' seconds) for each spelling."""
     results = []
     with tempfile.TemporaryDirectory() as folder:
@@ -61,36 +58,12 @@ def measure(
                 quoting_header="none",
             )
             csv.write_csv(table, path, written)
-            ours = fastest(partial(read_events, path), clock)
-            peer = fastest(partial(pd.read_csv, path, engine="pyarrow", **options), clock)
+            ours = fastest(partial(read_events, path))
+            peer = fastest(partial(pd.read_csv, path, engine="pyarrow", **options))
             results.append((f"read {rows:,} rows: {spelling}", ours, peer))
     return results
-
-
-def batches(rows: int = 1_000_000, singles: int = 10_000) -> list[tuple[str, float]]:
-    """(work, seconds for each event) of what a service hands to a deployment."""
-    results = []
-    for spelling, table, options in tables(rows):
-        if not options:
-            frame = table.to_pandas()
-            read = partial(read_batch, format=read_events(frame[:1000]).format)
-            whole = fastest(partial(read, frame), time.perf_counter)
-            first = frame[:singles].itertuples(index=False, name=None)
-            apart = fastest(partial(_each, read, list(first)), time.perf_counter)
-            results += [
-                (f"one batch: {spelling}", whole / rows),
-                (f"row by row: {spelling}", apart / singles),
-            ]
-    return results
-
-
-def _each(work: Callable[[Any], object], items: list[Any]) -> None:
-    for item in items:
-        work(item)
 
 
 if __name__ == "__main__":
     for work, ours, peer in measure(*map(int, sys.argv[1:])):
         print(f"{work:50} {ours:6.2f} s   pandas {peer:6.2f} s   {ours / peer:4.1f} times")
-    for work, seconds in batches():
-        print(f"{work:50} {1e6 * seconds:6.2f} microseconds an event")

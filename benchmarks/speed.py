@@ -22,7 +22,10 @@ from common import STREAMS, data_folder, print_row
 from threadpoolctl import threadpool_limits
 
 from driftsim.simulator import Deployment, train
+from driftsim.simulator.api import feed_all
 from driftsim.simulator.engine.compute import computing
+from driftsim.simulator.engine.inputs import prepare
+from driftsim.simulator.settings import Settings
 from driftsim.streams.binning import bin_events
 from driftsim.streams.reading import read_events
 from driftsim.streams.tokens.settings import TokenSettings
@@ -159,15 +162,39 @@ def bulk() -> None:
 
     model, trees = train(data_folder() / "mathoverflow.csv.gz", every="2w", steps=1), Trees()
     known = np.unique(np.concatenate([snapshot.nodes for snapshot in model.source]))
-    print_row(["pairs", "LEMD, a second", "boosted trees, a second", "ratio"], True)
-    with computing(), threadpool_limits(1), Deployment(model) as live:
+    print_row(["pairs", "LEMD, a second", "boosted trees, a second", "ratio", "LEMD's first call, ms"], True)
+    with computing(), threadpool_limits(1):
         trees.fit(model.source[: model.period.calibration])
         for snapshot in model.source:
             trees.observe(snapshot)
-        for count in (100_000, 10_000, 1000):
-            batches = np.random.default_rng(0).choice(known, (5, count, 2))
-            ours, theirs = (count / _typical(score, batches) for score in (live.score, trees.score))
-            print_row([f"{count:,}", f"{ours:,.0f}", f"{theirs:,.0f}", ours / theirs])
+        for count in (100_000, 10_000, 1000, 100):
+            batches = np.random.default_rng(0).choice(known, (10, count, 2))
+            with Deployment(model) as live:
+                live.score(batches[0, :1])
+                first = seconds(live.score, batches[0])
+                ours, theirs = (count / _typical(score, batches[1:]) for score in (live.score, trees.score))
+            print_row([f"{count:,}", f"{ours:,.0f}", f"{theirs:,.0f}", ours / theirs, f"{1000 * first:.1f}"])
+
+
+def recommend() -> None:
+    """After the whole of MathOverflow. The exact top ten come from scoring every known node."""
+    path, rng = data_folder() / "mathoverflow.csv.gz", np.random.default_rng(0)
+    model, prepared = train(path, every="2w", steps=1), prepare(path, Settings.of(every="2w", quiet=True))
+    with Deployment(model) as live:
+        feed_all(live, prepared)
+        with live.asking("links") as links:
+            known = links.memory.nodes.ids.copy()
+        print_row([f"asked, of {len(known):,} nodes", "median, ms", "slowest, ms", "exact top ten"], True)
+        asked = {"any node": known, "a node that was active at the split": model.source[-1].nodes}
+        asked = {name: rng.choice(nodes, 100, replace=False) for name, nodes in asked.items()}
+        took = {name: [1000 * seconds(live.recommend, node) for node in asked[name]] for name in asked}
+        for name, nodes in asked.items():
+            found = []
+            for node in nodes:
+                others = known[known != node]
+                exact = live.score(np.stack([np.full(len(others), node, object), others], axis=1))
+                found.append(np.isin(others[np.argsort(-exact)[:10]], live.recommend(node)["target"]).mean())
+            print_row([name, np.median(took[name]), max(took[name]), f"{np.mean(found):.1%}"])
 
 
 def _typical(work: Callable[[Any], Any], arguments: Iterable[Any]) -> float:
@@ -202,6 +229,7 @@ if __name__ == "__main__":
         scaling,
         deployment,
         bulk,
+        recommend,
         decay,
         tokens,
         commands,
