@@ -34,7 +34,7 @@ def inspect(data: Any, **options: Any) -> dict[str, Any]:
     events, cutting = load(data, settings)
     windows, watch, about = _cut(events, cutting, settings)
     events = windows.events
-    tokeniser = Tokeniser(settings.tokens, settings.common.seed)
+    tokeniser = Tokeniser(settings.tokens, settings.common.seed, inputs=False)
     slots = tokeniser.layout.slots
     estimator, increments, noise = BoundEstimator(slots), Increments(slots), []
     for index, pool, tokens in tokeniser.tokenise(_watched(windows, watch)):
