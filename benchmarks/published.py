@@ -15,10 +15,11 @@ import numpy as np
 import pandas as pd
 import published_protocols as protocols
 from common import geometric_mean, print_row
-from published_counts import Count, Scores, TunedCount
+from published_counts import Count, TunedCount
 from published_protocols import Numbers, Question, partners
 
 from driftsim.simulator import Deployment, Model, train
+from driftsim.streams.arrays import Floats
 
 Figures = dict[str, float]
 
@@ -55,8 +56,8 @@ def feed(live: Deployment, window: pd.DataFrame) -> None:
 
 
 def reciprocal_ranks(
-    questions: list[Question], scorers: dict[str, Callable[[Numbers], Scores]], ties: float = 0.5
-) -> dict[str, list[Scores]]:
+    questions: list[Question], scorers: dict[str, Callable[[Numbers], Floats]], ties: float = 0.5
+) -> dict[str, list[Floats]]:
     """For each scorer and question, those of its true targets. Each distinct pair is scored once."""
     keys = [question.source << 32 | np.append(question.true, question.false) for question in questions]
     distinct, places = np.unique(np.concatenate(keys), return_inverse=True)

@@ -104,3 +104,11 @@ def test_a_pages_commands_parse_and_its_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_the_scripts_behind_the_figures_load():
+    scripts = ", ".join(script.stem for script in (ROOT / "benchmarks").glob("*.py"))
+    loaded = subprocess.run(
+        [sys.executable, "-c", f"import {scripts}"], cwd=ROOT / "benchmarks", capture_output=True, text=True
+    )
+    assert loaded.returncode == 0, loaded.stderr
