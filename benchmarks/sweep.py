@@ -1,4 +1,4 @@
-"""A sweep with two workers, beside the same sweep with one. The target is 1.7 times as fast."""
+"""A sweep with two workers, beside the same sweep with one."""
 
 import os
 import subprocess
