@@ -3,6 +3,7 @@
 import ast
 import copy
 import hashlib
+import importlib.machinery
 import importlib.util
 import inspect
 import pkgutil
@@ -81,7 +82,8 @@ def _import_file(path: Path) -> ModuleType:
     """Run a file afresh under a private name, so that a user's `models.py` collides with nothing."""
     path = path.resolve()
     name = f"_driftsim_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
-    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
+    loader = importlib.machinery.SourceFileLoader(name, str(path))
+    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, loader))
     module.__file__ = str(path)
     sys.modules[name] = module
     # Last on the path: the file can import its neighbours, and they cannot shadow installed packages.

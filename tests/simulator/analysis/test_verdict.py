@@ -38,7 +38,8 @@ def test_a_corrector_is_recommended_only_if_the_paired_gap_is_beyond_chance():
     )
 
     def ranked(*names):
-        return ranking(squared, {name: {"squared_error": squared[name].mean()} for name in names})
+        means = {name: {"error": squared[name].mean()} for name in names}
+        return ranking(means, "error", lambda one, other: squared[one] - squared[other])
 
     assert ranked("a", "c") == {"best": "a", "tied": [], "recommended": "a"}
     tie = ranked("a", "b", "c")

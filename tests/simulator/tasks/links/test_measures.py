@@ -81,7 +81,7 @@ def test_a_sample_sums_over_each_segment_without_bias(kind, many_nodes, monkeypa
     memory = memory_of([rng.geometric(0.03, size=(25, 2)) for _ in range(40)], **kind)
     ends = np.array(list((permutations if kind else combinations)(range(len(memory.nodes)), 2)))
     ages = np.where(memory.last_linked(ends) < 0, np.inf, 40 - memory.last_linked(ends))
-    busy = np.append(memory.node_activity.sums(np.arange(len(memory.nodes)), memory.tick)[:, 0, 3], 0)
+    busy = np.append(memory.node_activity.sums(np.arange(len(memory.nodes)), memory.tick)[:, 0, 3], [0.0])
     bins = [1, 2, 3, 5, 9, 33, 99, np.inf]
     own = segments.Segments(memory)
     samples = [own.sample(24, rng) for _ in range(100)]
