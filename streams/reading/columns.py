@@ -101,6 +101,8 @@ def _found(table: Table) -> Roles:
         ends = ends or likely_ends({at: s for at, s in free.items() if at not in times})
     if not ends or len(times) != 1:
         raise _unsure(table, samples(), ends, times)
+    if how == "by content" and names.are_reversed(header[ends[0]], header[ends[1]]):
+        ends = ends[::-1]
     return Roles(*ends, _whole_time(table, times[0]), how)
 
 

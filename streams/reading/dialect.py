@@ -161,7 +161,8 @@ def _unnamed_header(rows: list[_Row], width: int) -> tuple[list[str] | None, int
             continue
         cells = [row.cells[at] for at in numeric if at < len(row.cells)]
         words = sum(not timelike(cell) and not MISSING.fullmatch(cell) for cell in cells)
-        if len(row.cells) == width and 2 * words <= len(cells):
+        is_data = not words or (any(map(timelike, cells)) and 2 * words <= len(cells))
+        if len(row.cells) == width and is_data:
             return header, row.start
         if len(row.cells) != width and cells and not words:
             return header, row.start

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from itertools import chain
+from unicodedata import normalize
 
 # Surest first. `i` is a source beside `j`, and a target beside `u`.
 _PAIRS = (
@@ -55,7 +56,7 @@ _CLASSES = "class label group department category topic"
 @lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """A name without its case, punctuation, a unit in brackets, or an ending such as `_id`."""
-    word = re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.lower())
+    word = re.sub(r"\(.*\)|\[.*\]|[\W_]", "", normalize("NFKC", name).lower())
     return re.sub(r"(?<=[a-z\d])(node)?(id|idx|name|address|addr|account)$|(?<=[a-z]{2})node$", "", word)
 
 
@@ -104,6 +105,16 @@ def _user_and_item(header: list[str]) -> tuple[int, int] | None:
 def _stems(words: list[str], marks: str) -> list[tuple[int, str]]:
     """What is left of each name without a mark of its side."""
     return [(at, word.replace(m, "", 1)) for m in marks.split() for at, word in enumerate(words) if m in word]
+
+
+def are_reversed(first: str, second: str) -> bool:
+    """Whether two ends' names, such as `To city` and `From city`, put the target first."""
+    sides = []
+    for name, marks in ((first, _TARGETS), (second, _SOURCES)):
+        words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+        sides.append((set(words) & set(marks.split()), {stem for _, stem in _stems(["".join(words)], marks)}))
+    (target, target_stems), (source, source_stems) = sides
+    return bool((target and source) or target_stems & source_stems)
 
 
 def two_kinds(source: str, target: str) -> bool:

@@ -133,6 +133,11 @@ def write(path, header, layout, delimiter=","):
         ("tripduration,starttime,stoptime,start station id,end station id,bikeid,usertype,birth year", "pdeuvVcy", "uvT"),
         ("Rental Id,Duration,Bike Id,End Date,EndStation Id,Start Date,StartStation Id", "npVevdu", "uvT"),
         ("Departure,Return,Departure station id,Return station id,Covered distance (m)", "deuvp", "uvT"),
+        ("Destination depot,Origin depot,Dispatched", "bad", "abT"),
+        ("Origin depot,Destination depot,Dispatched", "abd", "abT"),
+        ("tocity,fromcity,when", "bad", "abT"),
+        ("RecipientUnit,SenderOffice,when", "bad", "abT"),
+        ("doctor,pupil,when", "abd", "abT"),
         ("Fahrt,Rad,Zeit,Ausleihe,Abgabe", "nVdab", "abT"),
         ("VendorID,tpep_pickup_datetime,tpep_dropoff_datetime,passenger_count,PULocationID,DOLocationID,payment_type,total_amount", "rdeRuvrx", "uvT"),
         ("Trip ID,Taxi ID,Trip Start Timestamp,Trip End Timestamp,Pickup Community Area,Dropoff Community Area", "hAdeuv", "uvT"),
@@ -187,6 +192,15 @@ def test_the_ends_come_from_evidence_or_the_file_is_refused(tmp_path, header, la
 def test_ids_that_merely_overlap_are_pointed_out_where_their_names_say_one_kind(tmp_path):
     assert "add --bipartite" in read_events(write(tmp_path / "a", "source,target,time", "UVT")).notes[-1]
     assert "bipartite" not in read_events(write(tmp_path / "b", "source,target,time", "uvT")).notes[-1]
+
+
+@pytest.mark.parametrize("above", ["Details,,,Values\n", ""])
+@pytest.mark.parametrize("title", ["Weight (kg)", "Weight \uff08kg\uff09"])
+def test_unusual_names_are_found_under_a_row_of_group_titles(tmp_path, above, title):
+    path = write(tmp_path / "a.csv", f"Depot,Store,Dispatched,{title}", "abdx")
+    path.write_text(above + path.read_text())
+    events = read_events(path)
+    assert (events.format.source, events.format.weight, events.skipped) == ("Depot", title, {})
 
 
 def test_doubled_colons_part_cells(tmp_path):
