@@ -50,12 +50,15 @@ class CorrectorGroup:
     def failures(self) -> dict[str, str]:
         return {name: part.failure for name, stack in self._stacks.items() for part in stack if part.failure}
 
-    def shipped(self, asked: Sequence[Any] | Mapping[str, Any]) -> str:
-        """The one that answers questions: the first that was `asked` for, or `auto`, but never an oracle."""
+    def shipped(self, asked: Sequence[Any] | Mapping[str, Any], built: Sequence[str]) -> str:
+        """The one that answers questions: the first that was `asked` for, or `auto`, but never an oracle.
+
+        `built` are the names that came of `asked`. If this group lacks the first, `none` answers.
+        """
         if not asked:
             return "auto"
         yardstick = not isinstance(asked, Mapping) and asked[0] in ("none", "oracle")
-        return "none" if yardstick or self.names[1] in self.oracles else self.names[1]
+        return "none" if yardstick or built[1] not in self.honest else built[1]
 
     def parts(self, name: str) -> list[RunningCorrector]:
         return self._stacks[name]

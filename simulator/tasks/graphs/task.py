@@ -32,7 +32,9 @@ class GraphTask(Task):
 
     def __init__(self, model: Model, settings: Settings, generation: GenerationTask, links: LinkTask) -> None:
         self._model, self._settings, self._generation, self._links = model, settings, generation, links
-        self.corrector = generation.correctors.shipped(settings.replay.correctors)
+        self.corrector = generation.correctors.shipped(
+            settings.replay.correctors, generation.correctors.names
+        )
         self._shapes = ShapeForecast(links.memory, model.timeline.seconds)
         self._silences, self._silent = Silences(model.timeline.seconds), 0
         self.running_free = False

@@ -63,12 +63,14 @@ class LinkTask(Answers, Task):
         }
         built_in = {"lemd": self._lemd, "edgebank": EdgeBank(memory), "decayed_count": DecayedCount(memory)}
         asked = options.link_correctors or DEFAULT_CORRECTORS
+        predictors = built_in | self._users
+        built = {name: build_correctors(asked) for name in predictors}
         self.predictors = {
-            name: Corrected(predictor, build_correctors(asked), len(covariates.names))
-            for name, predictor in (built_in | self._users).items()
+            name: Corrected(predictor, built[name], len(covariates.names))
+            for name, predictor in predictors.items()
         }
         self.main = self.predictors["lemd" if self._lemd else "decayed_count"]
-        self.deployed = self.main.correctors.shipped(options.link_correctors)
+        self.deployed = self.main.correctors.shipped(options.link_correctors, list(built["lemd"]))
         self._tasks = ["links", "held_out_links"][: 1 + (model.hold_out.name is not None)]
         self._tallies = {
             name: Tally(self._tasks, own.correctors.names) for name, own in self.predictors.items()

@@ -143,3 +143,11 @@ def test_a_note_says_when_the_stream_has_less_detail_than_training_had(ties, rep
     bare = ties.replay([replace(snapshot, details=None) for snapshot in ties.target[:2]])
     lacking = [any("lacks" in line for line in run.summary["prediction_notes"]) for run in (bare, replayed)]
     assert lacking == [True, False]
+
+
+def test_the_second_corrector_does_not_answer_where_the_first_cannot_adapt(stream_of, lasting_ties):
+    counted = stream_of(lasting_ties(), trained=False)
+    left_out, plain, halved = (
+        counted.deploy(link_correctors=[first, Half]).score(PAIRS) for first in ("tta", "none", Half)
+    )
+    assert np.array_equal(left_out, plain) and (halved < plain).all()
