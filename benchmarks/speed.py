@@ -127,7 +127,7 @@ def scaling() -> None:
 
 def deployment() -> None:
     """No window closes while `add` is timed, and the window is committed before the questions are."""
-    rates = ["add in batches", "one by one", "in batches, with out", "one by one, with out", "score in bulk"]
+    rates = ["add in batches", "one by one", "in batches, with out", "one by one, with out"]
     print_row(
         ["stream", *(f"{name}, a second" for name in rates), "one pair, ms", "recommend, ms", "sample, ms"],
         True,
@@ -149,7 +149,6 @@ def deployment() -> None:
                         len(rows) / seconds(list, map(live.add, rows)),
                     ]
         with Deployment(model) as live:
-            figures.append(len(pairs) / _typical(live.score, [pairs] * 3))
             waits = (live.score, pairs[:200, None]), (live.recommend, pairs[:200, 0]), (live.sample, range(5))
             print_row(
                 [name, *(f"{rate:,.0f}" for rate in figures), *(1000 * _typical(*wait) for wait in waits)]

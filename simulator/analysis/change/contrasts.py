@@ -81,7 +81,7 @@ def error(errors: Floats, scored: Floats, late: NDArray[np.bool_]) -> Contrast:
 
 
 def _typical(moves: Floats, still: float) -> float:
-    """The median move. Progress `still` has a vote, so that of two groups, the one that moved is named."""
+    """The median move. Standing `still` has a vote, so that of two groups, the one that moved is named."""
     return float(np.median([*moves, still]))
 
 
